@@ -1,0 +1,127 @@
+package protocol
+
+import "encoding/json"
+
+// The kinds of order that a claim can ask for. A step with an executor of any
+// other name has that name as its kind.
+const (
+	KindCommand = "command"
+	KindAgent   = "agent"
+	// KindConducted is a command that its step routes to a conductor.
+	KindConducted = "conducted"
+)
+
+// WhatsNextRequest asks for work. With Claim it takes up to Limit orders from
+// any instance, or from Workflow alone. With only Workflow it claims all that
+// instance offers. With neither it claims nothing and lists the inbox.
+type WhatsNextRequest struct {
+	Workflow   string   `json:"workflow,omitempty"`
+	ServePools []string `json:"serve_pools,omitempty"`
+
+	// Ours.
+	Claim  bool     `json:"claim,omitempty"`
+	Limit  int      `json:"limit,omitempty"`
+	Kinds  []string `json:"kinds,omitempty"`
+	WaitMs int64    `json:"wait_ms,omitempty"`
+	// RequestID makes a claim safe to repeat: the same id gets the same orders.
+	RequestID string `json:"request_id,omitempty"`
+}
+
+// WhatsNextResponse holds Orders, or Instances for the inbox.
+type WhatsNextResponse struct {
+	Reply
+	Workflow  string     `json:"workflow,omitempty"`
+	Def       string     `json:"def,omitempty"`
+	Orders    []Handout  `json:"orders,omitzero"`
+	Instances []InboxRow `json:"instances,omitzero"`
+	// Claimed, which is ours, says that the hub understood Claim.
+	Claimed bool `json:"claimed,omitempty"`
+}
+
+// An InboxRow is an unfinished instance that the caller may serve.
+type InboxRow struct {
+	Workflow string `json:"workflow"`
+	Def      string `json:"def"`
+	Done     bool   `json:"done"`
+	// Eligible is nil when the hub does not say.
+	Eligible         *int     `json:"eligible"`
+	Blocked          int      `json:"blocked"`
+	OwedSeededInputs []string `json:"owedSeededInputs"`
+}
+
+// A Handout is a claimed order as whats_next lists it. Its worker fetches the full [Order].
+type Handout struct {
+	Workflow        string                     `json:"workflow"`
+	Run             string                     `json:"run"`
+	Step            string                     `json:"step"`
+	Prompt          string                     `json:"prompt"`
+	Consumes        map[string]json.RawMessage `json:"consumes"`
+	ExpectedOutputs []ExpectedOutput           `json:"expected_outputs"`
+	Feedback        []string                   `json:"feedback"`
+	Advisory        Advisory                   `json:"advisory"`
+	SubmitHint      string                     `json:"submit_hint"`
+
+	// Ours. Where DefDigest is set, an empty Worker means an agent.
+	Worker    string `json:"worker,omitempty"`
+	Key       string `json:"key,omitempty"`
+	Def       string `json:"def,omitempty"`
+	DefDigest string `json:"defDigest,omitempty"`
+}
+
+// An ExpectedOutput is a path that an order owes.
+type ExpectedOutput struct {
+	Path   string          `json:"path"`
+	Schema json.RawMessage `json:"schema,omitempty"`
+}
+
+// Advisory holds hints for an agent.
+type Advisory struct {
+	Model string `json:"model,omitempty"`
+}
+
+// WakeResponse says whether a sweep is worth making.
+type WakeResponse struct {
+	Reply
+	Cursor  int64 `json:"cursor"`
+	Changed bool  `json:"changed"`
+}
+
+// PresenceRequest announces a proxy.
+type PresenceRequest struct {
+	Name        string   `json:"name"`
+	ServePools  []string `json:"serve_pools"`
+	ConductorID string   `json:"conductor_id,omitempty"`
+	StartedAt   Millis   `json:"started_at,omitempty"`
+}
+
+// PresenceResponse acknowledges a [PresenceRequest].
+type PresenceResponse struct {
+	Reply
+	OK       bool   `json:"ok"`
+	Name     string `json:"name"`
+	LastSeen Millis `json:"lastSeen"`
+}
+
+// A Bundle is a published definition, as much of it as a runner needs.
+type Bundle struct {
+	Reply
+	Name    string       `json:"name"`
+	Version int          `json:"version,omitempty"`
+	Hash    string       `json:"hash"`
+	Steps   []BundleStep `json:"steps"`
+}
+
+// A BundleStep is one step of a [Bundle]. Judges are listed as steps.
+type BundleStep struct {
+	Name string `json:"name"`
+	// The protocol leaves the shape of these two open. Our hub sends lists of paths.
+	Consumes json.RawMessage `json:"consumes,omitempty"`
+	Produces json.RawMessage `json:"produces,omitempty"`
+	Terminal bool            `json:"terminal"`
+	// Body is nil when the hub does not serve bodies.
+	Body    *string         `json:"body,omitempty"`
+	Model   string          `json:"model,omitempty"`
+	Worker  string          `json:"worker,omitempty"`
+	Command string          `json:"command,omitempty"`
+	X       json.RawMessage `json:"x,omitempty"`
+}

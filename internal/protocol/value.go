@@ -1,0 +1,94 @@
+package protocol
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strings"
+)
+
+// ErrTooLarge is returned by [Object] for a value over [MaxValue].
+var ErrTooLarge = errors.New("it is over the limit of 8 MiB for a value; put the data in a file and pass its path")
+
+// Object returns data as an artifact's value: one compact JSON object within
+// the limits. A byte order mark is ignored and invalid UTF-8 becomes U+FFFD.
+func Object(data []byte) (json.RawMessage, error) {
+	data = bytes.TrimPrefix(data, []byte("\ufeff"))
+	var buf bytes.Buffer
+	if err := json.Compact(&buf, data); err != nil {
+		return nil, syntaxError(data)
+	}
+	value := buf.Bytes()
+	switch {
+	case len(value) > MaxValue:
+		return nil, ErrTooLarge
+	case value[0] != '{':
+		return nil, errors.New(`it must be a JSON object, such as {"value": 1}`)
+	case nesting(value) > MaxNesting:
+		return nil, fmt.Errorf("it is nested more than %d levels deep", MaxNesting)
+	}
+	return bytes.ToValidUTF8(value, []byte("\ufffd")), nil
+}
+
+// syntaxError parses data again because only Unmarshal reports an offset.
+func syntaxError(data []byte) error {
+	if bytes.HasPrefix(data, []byte{0xff, 0xfe}) || bytes.HasPrefix(data, []byte{0xfe, 0xff}) {
+		return errors.New("it is saved as UTF-16; save it as UTF-8")
+	}
+	err := json.Unmarshal(data, new(json.RawMessage))
+	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
+		line := 1 + bytes.Count(data[:max(syntax.Offset-1, 0)], []byte("\n"))
+		return fmt.Errorf("it is not JSON: line %d: %w", line, err)
+	}
+	return fmt.Errorf("it is not JSON: %w", err)
+}
+
+// nesting returns the depth of valid JSON.
+func nesting(data []byte) int {
+	depth, deepest, quoted := 0, 0, false
+	for i := 0; i < len(data); i++ {
+		switch c := data[i]; {
+		case c == '\\':
+			i++
+		case c == '"':
+			quoted = !quoted
+		case quoted:
+		case c == '{' || c == '[':
+			depth++
+			deepest = max(deepest, depth)
+		case c == '}' || c == ']':
+			depth--
+		}
+	}
+	return deepest
+}
+
+// Repair is [Object] for what a model submits, which may be the object's text
+// in a JSON string, inside a code fence and with raw line breaks in its strings.
+func Repair(value json.RawMessage) (json.RawMessage, error) {
+	var text string
+	if !bytes.HasPrefix(value, []byte(`"`)) || json.Unmarshal(value, &text) != nil {
+		return Object(value)
+	}
+	text = strings.TrimSpace(text)
+	if fenced, ok := strings.CutPrefix(text, "```"); ok {
+		text = strings.TrimPrefix(strings.TrimSuffix(fenced, "```"), "json")
+	}
+	var repaired []byte
+	quoted := false
+	for i := 0; i < len(text); i++ {
+		c := text[i]
+		switch {
+		case c == '\\' && i+1 < len(text):
+			i++
+			repaired = append(repaired, c, text[i])
+		case quoted && (c == '\n' || c == '\r' || c == '\t'):
+			repaired = fmt.Appendf(repaired, `\u%04x`, c)
+		default:
+			quoted = quoted != (c == '"')
+			repaired = append(repaired, c)
+		}
+	}
+	return Object(repaired)
+}
