@@ -1,0 +1,46 @@
+package workflow
+
+// The language leaves x to its users, and x.owenwork is our part of it. Mistakes
+// there are therefore refused only by a strict load.
+var (
+	workflowExtensionShape = &shape{
+		noun: "a workflow's x.owenwork",
+		refused: map[string]string{
+			"sameRunner": notYet + "; remove it",
+			"worktree":   notYet + "; remove it",
+			"onFailure":  "belongs in a step's x.owenwork; move it there",
+			"routing":    "belongs in a step's x.owenwork; move it there",
+		},
+	}
+	stepExtensionShape = &shape{
+		noun: "a step's x.owenwork",
+		keys: []string{"onFailure", "routing"},
+	}
+)
+
+func checkWorkflowExtension(x value) {
+	x.field("owenwork").strict().mapping(workflowExtensionShape)
+}
+
+// applyStepExtension sets what a step's x.owenwork decides. It reports whether
+// commands, the step's own and its judges', are left to a conductor.
+func applyStepExtension(step mapping, s *Step) (conducted bool) {
+	m, _ := step.get("x").field("owenwork").strict().mapping(stepExtensionShape)
+
+	// Anything but a plain "proxy" keeps proxies away: that is the safe way to be wrong.
+	routing := m.get("routing")
+	conducted = routing.present() && routing.choice("proxy", "conductor") != "proxy"
+	s.Conducted = conducted && s.Kind() == Command
+
+	v := m.get("onFailure")
+	switch policy := OnFailure(v.choice(string(Continue), string(RejectInput))); {
+	case policy == "":
+	case s.Kind() != Command && (s.Executor != "" || step.lacks("command")):
+		v.errorf("onFailure applies only to a step with executor: command; remove it")
+	case policy == RejectInput && (step.lacks("consumes") || step.get("consumes").isEmptyList()):
+		v.errorf("onFailure: reject sends back the step's first input, but it consumes nothing; add consumes")
+	case s.Kind() == Command:
+		s.OnFailure = policy
+	}
+	return conducted
+}

@@ -1,0 +1,90 @@
+package workflow
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// Kind returns the step's executor, with the default applied.
+func (s *Step) Kind() string {
+	if s.Executor == "" {
+		return Agent
+	}
+	return s.Executor
+}
+
+// Irreversible reports whether running the step twice could repeat an effect that cannot be undone.
+func (s *Step) Irreversible() bool {
+	return s.Terminal || s.Effect != nil && !s.Effect.Idempotent
+}
+
+// Prompt returns the step's body for one run. Placeholders are replaced in a
+// single pass, and any that it does not know stay as they are.
+func (s *Step) Prompt(workflow, run, key string) string {
+	if !strings.Contains(s.Body, "${") {
+		return s.Body
+	}
+	return strings.NewReplacer(
+		"${WORKFLOW}", workflow,
+		"${RUN}", run,
+		"${STEP}", s.Name,
+		"${KEY}", key,
+		"${INDEX}", "",
+		"${MAX_ATTEMPTS}", strconv.Itoa(s.MaxAttempts),
+	).Replace(s.Body)
+}
+
+// Same reports whether other would do the same work as s and accept the same
+// results, so that what one of them built can stand for the other. Limits,
+// capabilities, terminal, effect and the order of things play no part. Nor do
+// judges, which are steps of their own. No step is the same as nil.
+func (s *Step) Same(other *Step) bool {
+	return other != nil &&
+		s.Kind() == other.Kind() &&
+		s.Command == other.Command &&
+		s.Body == other.Body &&
+		s.Model == other.Model &&
+		s.Workdir == other.Workdir &&
+		bytes.Equal(s.Spec, other.Spec) &&
+		bytes.Equal(s.X, other.X) &&
+		slices.Equal(slices.Sorted(slices.Values(s.Consumes)), slices.Sorted(slices.Values(other.Consumes))) &&
+		slices.EqualFunc(byName(s.Produces), byName(other.Produces), func(a, b *Output) bool {
+			return a.Name == b.Name && bytes.Equal(a.Schema.JSON(), b.Schema.JSON())
+		})
+}
+
+func byName(outputs []*Output) []*Output {
+	return slices.SortedFunc(slices.Values(outputs), func(a, b *Output) int { return strings.Compare(a.Name, b.Name) })
+}
+
+// Timeout returns the timeout in a step's spec, or 0 if it has none. It may be
+// a number of seconds (90, 1.5, "90") or a duration ("10m", "1h30m").
+func Timeout(spec json.RawMessage) (time.Duration, error) {
+	var fields map[string]json.RawMessage
+	if len(spec) > 0 && json.Unmarshal(spec, &fields) != nil {
+		return 0, errors.New("spec must be a JSON object")
+	}
+	raw, ok := fields["timeout"]
+	if !ok {
+		return 0, nil
+	}
+	var text string
+	if json.Unmarshal(raw, &text) != nil {
+		text = string(raw)
+	}
+	if seconds, err := strconv.ParseFloat(text, 64); err == nil {
+		if ns := math.Round(seconds * float64(time.Second)); ns > 0 && ns < math.MaxInt64 {
+			return time.Duration(ns), nil
+		}
+	} else if d, err := time.ParseDuration(text); err == nil && d > 0 {
+		return d, nil
+	}
+	return 0, fmt.Errorf("spec.timeout must be a positive number of seconds or a duration such as 10m or 1h30m, not %.40s", raw)
+}
