@@ -3,9 +3,12 @@ package schema
 import (
 	"encoding/json"
 	"fmt"
+	"regexp"
+	"regexp/syntax"
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 
 	"github.com/santhosh-tekuri/jsonschema/v6"
 )
@@ -62,6 +65,23 @@ func walk(tree any, visit func(any)) {
 		}
 	}
 }
+
+// A pattern is compiled when it is first matched. Compiling writes out every
+// repetition, so a file full of a{1000} would take gigabytes merely to load.
+type pattern struct {
+	text     string
+	compiled func() *regexp.Regexp
+}
+
+func parsePattern(text string) (jsonschema.Regexp, error) {
+	if _, err := syntax.Parse(text, syntax.Perl); err != nil {
+		return nil, err
+	}
+	return &pattern{text, sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(text) })}, nil
+}
+
+func (p *pattern) String() string            { return p.text }
+func (p *pattern) MatchString(s string) bool { return p.compiled().MatchString(s) }
 
 // expansions records how many subschemas each schema applies to the very value
 // that it is given. Zero marks a schema that is still being counted.

@@ -40,6 +40,7 @@ func Compile(doc []byte) (_ *Schema, err error) {
 	c := jsonschema.NewCompiler()
 	c.DefaultDraft(jsonschema.Draft2020)
 	c.AssertFormat()
+	c.UseRegexpEngine(parsePattern)
 	c.UseLoader(jsonschema.SchemeURLLoader{}) // The default loader reads files.
 	if err := c.AddResource(rootURL, tree); err != nil {
 		return nil, compileError(err)

@@ -5,8 +5,6 @@ import (
 	"errors"
 	"strings"
 
-	"go.yaml.in/yaml/v4"
-
 	"owenwork/internal/schema"
 )
 
@@ -36,27 +34,19 @@ type compiler struct {
 // compile returns the definition in data and the position of its name. If it
 // reports a mistake, only the name can be used, and that may be empty.
 func compile(r *report, data []byte) (*Def, position) {
-	text, ok := cleanText(r, data)
-	if !ok {
-		return new(Def), position{}
-	}
-	root := parseYAML(r, text)
-	e := expander{report: r, anchors: map[*yaml.Node]extent{}}
+	root, size := readTree(r, data)
 	if root == nil {
-		return new(Def), position{}
-	}
-	if _, ok := e.expand(root, 0); !ok {
 		return new(Def), position{}
 	}
 
 	c := compiler{
 		def:       new(Def),
 		graph:     newGraph(),
-		size:      e.size,
+		size:      size,
 		executors: map[string]bool{},
 		schemas:   map[string]*schema.Schema{},
 	}
-	c.graph.incomplete = r.failed() // The expander drops what it reports.
+	c.graph.incomplete = r.failed() // What has been reported so far is missing from the tree.
 	m, ok := value{root, "a workflow", positionOf(root), r}.mapping(workflowShape)
 	if ok {
 		c.workflow(m)
@@ -94,6 +84,7 @@ func (c *compiler) workflow(m mapping) {
 	for _, v := range c.declarations(m, "steps") {
 		c.step(v)
 	}
+	c.graph.incomplete = c.graph.incomplete || len(d.Steps) == 0
 	c.graph.check()
 
 	for _, v := range m.get("outputs").list() {
@@ -117,7 +108,7 @@ func workflowName(v value) string {
 func (c *compiler) declarations(m mapping, key string) []value {
 	v := m.get(key)
 	entries := v.list()
-	if len(entries) == 0 && !m.lacks(key) && !v.isEmptyList() || key == "steps" && !v.present() {
+	if len(entries) == 0 && !m.lacks(key) && !v.isEmptyList() {
 		c.graph.incomplete = true
 	}
 	return entries

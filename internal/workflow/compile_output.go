@@ -15,6 +15,7 @@ var (
 		keys: []string{"name", "executor", "command", "body", "model", "spec", "inputs", "capabilities", "cadence", "maxRunsPerDay"},
 		refused: map[string]string{
 			"bodyFile": notYet + "; put the text in body",
+			"workdir":  "cannot be set on a judge, which runs in its producer's; remove it",
 			"timeout":  "belongs under spec; write spec: {timeout: ...}",
 		},
 	}
@@ -32,7 +33,8 @@ type producer struct {
 
 // produces compiles a step's outputs, and appends their judges to the workflow's steps.
 func (c *compiler) produces(m mapping, p producer) {
-	if m.get("generates").present() {
+	// The outputs may be under a key that has been reported.
+	if m.get("generates").present() || m.lacks("produces") && m.stray {
 		c.graph.incomplete = true
 	} else if m.lacks("produces") || m.get("produces").isEmptyList() {
 		m.strict().errorf("this step produces nothing, so it would never run; add produces: [NAME]")
@@ -101,8 +103,8 @@ func (c *compiler) judge(m mapping, p producer, path string) *Step {
 	s.Name = p.Name + "." + path + ".judges." + s.Judge.Name
 	s.X, s.Workdir = p.X, p.Workdir
 	s.Conducted = p.conducted && s.Kind() == Command
-	// An explicit agent, or a command without its executor, has been told what it lacks.
-	if s.Executor != Command && s.Executor != Agent && m.lacks("command") && m.lacks("body") && m.lacks("bodyFile") {
+	// checkExecutor has already asked an explicit agent for its body.
+	if s.Executor != Command && s.Executor != Agent && m.lacks("body") && m.lacks("bodyFile") {
 		m.errorf("a judge needs a body that says what to check, or executor: command and a command")
 	}
 
@@ -112,7 +114,7 @@ func (c *compiler) judge(m mapping, p producer, path string) *Step {
 		s.Capabilities = p.Capabilities
 	}
 	s.Consumes = []string{path}
-	if m.get("inputs").boolean(false) && c.size <= maxSize {
+	if m.get("inputs").boolean(false) && c.size <= maxSize { // Past the limit, copying would be quadratic.
 		s.Consumes = append(s.Consumes, p.Consumes...)
 	}
 	c.chargeInherited(m, s)

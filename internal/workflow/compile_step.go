@@ -2,7 +2,6 @@ package workflow
 
 import (
 	"cmp"
-	"slices"
 	"strings"
 	"time"
 )
@@ -119,12 +118,16 @@ func (c *compiler) work(m mapping) *Step {
 	return s
 }
 
+// checkExecutor checks that the executor has what it needs. If it reports the
+// executor as wrong, it leaves s with the one that was meant.
 func (c *compiler) checkExecutor(m mapping, s *Step) {
 	executor, command, body := m.get("executor"), m.get("command"), m.get("body")
+	strict := !m.report.lenient
 	switch s.Executor {
 	case "":
-		if command.present() {
-			command.strict().errorf("this command would never run, because the default executor is agent; add executor: command")
+		if command.present() && strict {
+			command.errorf("this command would never run, because the default executor is agent; add executor: command")
+			s.Executor = Command
 		}
 	case Command:
 		if m.lacks("command") {
@@ -138,8 +141,10 @@ func (c *compiler) checkExecutor(m mapping, s *Step) {
 		}
 	case Human:
 	default:
-		if meant, ok := Nearest(s.Executor, []string{Agent, Command, Human}); ok && len(c.executors) == 0 {
-			executor.strict().errorf("unknown executor %q; did you mean %q? If it is one of your own, list it under executors", s.Executor, meant)
+		if meant, ok := Nearest(s.Executor, []string{Agent, Command, Human}); ok && strict && !c.executors[s.Executor] {
+			executor.errorf("unknown executor %q; did you mean %q? If it is one of your own, list it under executors", s.Executor, meant)
+			s.Executor = meant
+			return
 		}
 	}
 	if len(c.executors) > 0 && !c.executors[s.Kind()] {
@@ -166,15 +171,14 @@ func capabilities(list value) []string {
 // consumes returns the usable names in a list, without repeats.
 func consumes(list value) []reference {
 	var refs []reference
+	seen := map[string]bool{}
 	for _, v := range list.list() {
-		refs = append(refs, reference{artifactName(v), v})
+		if name := artifactName(v); name != "" && !seen[name] {
+			seen[name] = true
+			refs = append(refs, reference{name, v})
+		}
 	}
-	seen := map[string]bool{"": true}
-	return slices.DeleteFunc(refs, func(ref reference) bool {
-		repeated := seen[ref.name]
-		seen[ref.name] = true
-		return repeated
-	})
+	return refs
 }
 
 func effect(v value) *Effect {

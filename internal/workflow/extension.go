@@ -35,11 +35,11 @@ func applyStepExtension(step mapping, s *Step) (conducted bool) {
 	v := m.get("onFailure")
 	switch policy := OnFailure(v.choice(string(Continue), string(RejectInput))); {
 	case policy == "":
-	case s.Kind() != Command && (s.Executor != "" || step.lacks("command")):
+	case s.Kind() != Command:
 		v.errorf("onFailure applies only to a step with executor: command; remove it")
 	case policy == RejectInput && (step.lacks("consumes") || step.get("consumes").isEmptyList()):
 		v.errorf("onFailure: reject sends back the step's first input, but it consumes nothing; add consumes")
-	case s.Kind() == Command:
+	default:
 		s.OnFailure = policy
 	}
 	return conducted

@@ -13,7 +13,10 @@ type shape struct {
 	refused map[string]string
 }
 
-const notYet = "is not supported yet"
+const (
+	notYet     = "is not supported yet"
+	noMergeKey = `YAML 1.2 has no merge key "<<"; write the keys out, or give each one an alias as its value`
+)
 
 // olderSpellings are accepted wherever the keys that replaced them are.
 var olderSpellings = map[string]string{"worker": "executor", "workers": "executors", "labels": "capabilities"}
@@ -35,6 +38,8 @@ type mapping struct {
 	fields map[string]value
 	// merged says that the author expects "<<" to bring in more keys, so none should be missed.
 	merged bool
+	// stray says that there is an unknown key that resembles no known one.
+	stray bool
 }
 
 // mapping reads v as a mapping of the given shape, and reports false if it is
@@ -57,7 +62,7 @@ func (v value) mapping(s *shape) (mapping, bool) {
 			field.errorf("%s %s", name, s.refused[name])
 			m.fields[name] = field
 		case name == "<<":
-			field.errorf(`YAML 1.2 has no merge key "<<"; write the keys out, or give each one an alias as its value`)
+			field.errorf(noMergeKey)
 			m.merged = true
 		default:
 			unknown = append(unknown, field)
@@ -69,7 +74,7 @@ func (v value) mapping(s *shape) (mapping, bool) {
 	return m, true
 }
 
-func (m mapping) reportUnknown(field value) {
+func (m *mapping) reportUnknown(field value) {
 	meant, ok := m.shape.nearest(field.label)
 	if !ok {
 		remedy := "remove it"
@@ -77,6 +82,7 @@ func (m mapping) reportUnknown(field value) {
 			remedy = "the keys are " + strings.Join(m.shape.keys, ", ")
 		}
 		field.errorf("unknown key %.80q in %s; %s", field.label, m.shape.noun, remedy)
+		m.stray = true
 		return
 	}
 	field.errorf("unknown key %q in %s; did you mean %q?", field.label, m.shape.noun, meant)

@@ -27,7 +27,7 @@ func Nearest(word string, candidates []string) (string, bool) {
 	return nearest, found
 }
 
-// distance is Levenshtein's, except that a lone swap of neighbours ("nmae") is one edit.
+// distance is Levenshtein's, except that a lone swap of two neighbours is one edit.
 func distance(a, b string) int {
 	i := 0
 	for i < len(a) && i < len(b) && a[i] == b[i] {

@@ -36,6 +36,9 @@ func cleanText(r *report, data []byte) (string, bool) {
 			c, _ := utf8.DecodeRuneInString(line[i:])
 			r.errorf(at, `this line has the invisible character %U; remove it, or write \u%04x inside double quotes`, c, c)
 		}
+		if strings.HasPrefix(line, "%TAG") { // The parser takes quadratic time over these.
+			r.errorf(at, "tags are not supported; remove this directive")
+		}
 		// The parser admits no other version, and typing follows 1.2 whatever it is told.
 		if line == "%YAML 1.2" {
 			line = "%YAML 1.1"

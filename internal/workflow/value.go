@@ -278,6 +278,9 @@ func (v value) tree(n *yaml.Node) any {
 	case mappingKind:
 		object := make(map[string]any, len(n.Content)/2)
 		for key, val := range pairs(n) {
+			if key.Value == "<<" && key.Style == 0 { // A schema would silently lose the rules to be merged.
+				v.child(key, val).strict().errorf(noMergeKey)
+			}
 			object[key.Value] = v.tree(val)
 		}
 		return object

@@ -18,7 +18,24 @@ const (
 
 var errTooDeep = fmt.Errorf("lists and mappings are nested more than %d levels deep; flatten them", maxDepth)
 
-// parseYAML returns the one document in text, or nil if there is nothing to compile.
+// readTree returns the document in data, with aliases resolved, and its size
+// were they written out. It returns nil if there is nothing to compile.
+func readTree(r *report, data []byte) (root *yaml.Node, size int) {
+	text, ok := cleanText(r, data)
+	if !ok {
+		return nil, 0
+	}
+	if root = parseYAML(r, text); root == nil {
+		return nil, 0
+	}
+	e := expander{report: r, anchors: map[*yaml.Node]extent{}}
+	if _, ok := e.expand(root, 0); !ok {
+		return nil, 0
+	}
+	return root, e.size
+}
+
+// parseYAML returns the one document in text, or nil.
 func parseYAML(r *report, text string) *yaml.Node {
 	limits := loaderlimits.New(loaderlimits.DepthFunc(func(depth int, _ *yaml.DepthContext) error {
 		if depth > maxDepth {
@@ -75,14 +92,20 @@ func reportSyntax(r *report, text string, err error) {
 	if start > 0 && start < at.line {
 		what += fmt.Sprintf(" %s that starts on line %d", syntax.ContextMsg, start)
 	}
-	r.errorf(at, "invalid YAML: %s; %s", what, syntaxRemedy(syntax.Message, lines[at.line-1]))
+	r.errorf(at, "invalid YAML: %s; %s", what, syntaxRemedy(syntax.Message, lines[:at.line]))
 }
 
-func syntaxRemedy(message, line string) string {
+// syntaxRemedy guesses at the cause of a syntax error that was noticed on the last of lines.
+func syntaxRemedy(message string, lines []string) string {
+	line, previous := lines[len(lines)-1], lines[max(len(lines)-2, 0)]
 	mentions := func(part string) bool { return strings.Contains(message, part) }
 	switch {
 	case strings.HasPrefix(strings.TrimLeft(line, " "), "\t"):
 		return "indent with spaces, not tabs"
+	case strings.HasPrefix(line, "```"):
+		return "remove the Markdown fence"
+	case strings.Contains(previous+line, "\u00a0"):
+		return "replace the no-break space (U+00A0) on or just above this line with a plain one"
 	case mentions("mapping values"):
 		return `quote a value that contains ": ", and check the indentation`
 	case mentions("expected ':'"):

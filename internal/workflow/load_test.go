@@ -1,0 +1,182 @@
+package workflow_test
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+	"testing/fstest"
+
+	"owenwork/internal/workflow"
+)
+
+func TestLoad(t *testing.T) {
+	if def, err := workflow.Load("testdata/release.yaml"); err != nil || def.Name != "release" {
+		t.Errorf("Load = %v, %v", def, err)
+	}
+	for path, want := range map[string]string{
+		"missing.yaml": "missing.yaml: no such file or directory",
+		"testdata":     "testdata: this is a directory; name a workflow file in it",
+		"/dev/zero":    "/dev/zero: the file is over the limit of 1 MiB; move long scripts and data into files of their own",
+	} {
+		_, err := workflow.Load(path)
+		wantError(t, err, want)
+	}
+}
+
+func named(name string) *fstest.MapFile {
+	return &fstest.MapFile{Data: []byte(strings.Replace(minimal, "name: w", "name: "+name, 1))}
+}
+
+func TestLoadDirFindsWorkflowsByName(t *testing.T) {
+	defs, err := workflow.LoadDir(fstest.MapFS{
+		"a.yaml":                 named("one"),
+		"b.yml":                  named("two"),
+		"c/workflow.yaml":        named("three"),
+		"workflow.yaml":          named("top-level"),
+		".hidden.yaml":           named("hidden"),
+		"notes.md":               named("notes"),
+		"c/other.yaml":           named("sibling"),
+		"c/deeper/workflow.yaml": named("deeper"),
+	}, "flows")
+	if got := slices.Sorted(maps.Keys(defs)); err != nil || !slices.Equal(got, []string{"one", "three", "two"}) {
+		t.Errorf("LoadDir = %v, %v", got, err)
+	}
+}
+
+func TestLoadDirReportsEveryFile(t *testing.T) {
+	_, err := workflow.LoadDir(fstest.MapFS{
+		"a.yaml":          {Data: []byte("name: w\nsteps: []")},
+		"b/workflow.yaml": named("w"),
+		"c.yaml":          {},
+		"d.yaml":          {Data: []byte("gone.yaml"), Mode: os.ModeSymlink},
+	}, "flows")
+	wantError(t, err, `flows/a.yaml:2: steps is empty; add a step
+flows/b/workflow.yaml:1: flows/a.yaml also defines a workflow named "w"; rename one of them
+flows/c.yaml:1: the file is empty; a workflow needs a name and steps
+flows/d.yaml: file does not exist`)
+
+	_, err = workflow.LoadDir(os.DirFS("missing"), "missing")
+	wantError(t, err, "missing: no such file or directory")
+}
+
+// repeat formats line n times, with the index as argument 1 and the next index as argument 2.
+func repeat(line string, n int) string {
+	var b strings.Builder
+	for i := range n {
+		fmt.Fprintf(&b, line, i, i+1)
+	}
+	return b.String()
+}
+
+func nest(depth int, inner string) string {
+	return strings.Repeat("[", depth) + inner + strings.Repeat("]", depth)
+}
+
+func TestLimits(t *testing.T) {
+	const tooDeep = "lists and mappings are nested more than 200 levels deep; flatten them"
+	padded := minimal + strings.Repeat("#", 1<<20-len(minimal))
+	parse(t, padded)
+	parse(t, minimal+"modifiers: "+nest(199, "a"))
+
+	tests := []struct{ name, text, want string }{
+		{"size", padded + "#", "w.yaml: the file is over the limit of 1 MiB; move long scripts and data into files of their own"},
+		{"one level too deep", minimal + "modifiers: " + nest(200, "a"), "w.yaml:3: " + tooDeep},
+		{"brackets", strings.Repeat("[", 1<<20), "w.yaml:1: " + tooDeep},
+		{"dashes", strings.Repeat("- ", 1<<19), "w.yaml:1: " + tooDeep},
+		{"deep through an alias", "a: &a " + nest(150, "") + "\nb: " + nest(150, "*a"), "w.yaml:2: " + tooDeep},
+		{
+			"billion laughs",
+			"a0: &a0 [ha, ha]\n" + repeat("a%[2]d: &a%[2]d [*a%[1]d, *a%[1]d, *a%[1]d, *a%[1]d]\n", 40),
+			"w.yaml:10: with its aliases expanded, the file is over the limit of 1 MiB; repeat less",
+		},
+		{
+			"judges of a large step",
+			"name: w\nsteps:\n- name: s\n  x: {k: " + strings.Repeat("v", 300_000) + "}\n  produces:\n  - name: o\n    judges:\n" +
+				repeat("    - {name: j%[1]d, body: Check.}\n", 100),
+			"w.yaml:10: with what each judge inherits from its producer, the workflow is over the limit of 1 MiB; use fewer judges",
+		},
+		{
+			"long cycle",
+			chain(10_000) + "- {name: last, consumes: [o0], produces: [o10000]}",
+			`w.yaml:3: there is a cycle: "o0" needs ` + repeat(`"o%[2]d", which needs `, 8) + `9992 more and then "o0"; remove one of these from consumes`,
+		},
+	}
+	for _, tt := range tests {
+		t.Run(tt.name, func(t *testing.T) {
+			_, err := workflow.Parse("w.yaml", []byte(tt.text))
+			wantError(t, err, tt.want)
+		})
+	}
+}
+
+func TestEndlessMistakesAreCutShort(t *testing.T) {
+	_, err := workflow.Parse("w.yaml", []byte(minimal+repeat("key%[1]d: 1\n", 5000)))
+	list, _ := errors.AsType[workflow.ErrorList](err)
+	if len(list) != 1001 {
+		t.Fatalf("got %d errors, want 1000 and a note", len(list))
+	}
+	wantError(t, list[1000], "w.yaml: there are more mistakes; fix these and try again")
+}
+
+const header = "name: w\nsteps:\n"
+
+// chain returns n steps, each consuming the output of the next. The last one's input is left to the caller.
+func chain(n int) string {
+	return header + repeat("- {name: s%[1]d, consumes: [o%[2]d], produces: [o%[1]d]}\n", n)
+}
+
+func BenchmarkParse(b *testing.B) {
+	const flow = "- {name: s%[1]d, executor: command, command: \"true\", produces: [o%[1]d]}\n"
+	const block = "- name: s%[1]d\n  executor: command\n  command: \"true\"\n  produces:\n    - o%[1]d\n"
+	for _, bm := range []struct{ name, text string }{
+		{"flow-1000", header + repeat(flow, 1000)},
+		{"block-1000", header + repeat(block, 1000)},
+		{"flow-14000", header + repeat(flow, 14_000)},
+		{"chain-10000", chain(10_000) + "inputs: [{name: o10000}]"},
+		{"join-5000", header + repeat(flow, 5000) + "- {name: join, produces: [all], consumes: [" + repeat("o%[1]d,", 5000) + "]}"},
+	} {
+		b.Run(bm.name, func(b *testing.B) {
+			b.SetBytes(int64(len(bm.text)))
+			for b.Loop() {
+				parse(b, bm.text)
+			}
+		})
+	}
+}
+
+// FuzzParse checks that any input is either refused with places that exist, or
+// compiles to a definition that survives storage.
+func FuzzParse(f *testing.F) {
+	f.Add(readFile(f, "testdata/release.yaml"))
+	archives, _ := filepath.Glob("testdata/*.txtar")
+	for _, path := range archives {
+		for _, file := range workflowsIn(f, path) {
+			f.Add(string(file.Data))
+		}
+	}
+	f.Fuzz(func(t *testing.T, text string) {
+		lenient, _ := workflow.LoadDirLenient(fstest.MapFS{"w.yaml": {Data: []byte(text)}})
+		def, err := workflow.Parse("w.yaml", []byte(text))
+		if err == nil {
+			if roundTrip(t, def).Hash() != def.Hash() || lenient[def.Name].Hash() != def.Hash() {
+				t.Fatalf("the hash is not stable: %s", def.Encode())
+			}
+			return
+		}
+		list, _ := errors.AsType[workflow.ErrorList](err)
+		if len(list) == 0 {
+			t.Fatalf("the error is not a list of mistakes: %v", err)
+		}
+		lines := 1 + strings.Count(text, "\n") + strings.Count(text, "\r")
+		for _, e := range list {
+			if e.Line > lines || strings.Contains(e.Message, "\n") {
+				t.Fatalf("malformed error: %q", e)
+			}
+		}
+	})
+}
