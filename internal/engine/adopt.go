@@ -1,0 +1,77 @@
+package engine
+
+import (
+	"slices"
+	"time"
+
+	"owenwork/internal/workflow"
+)
+
+// Adopt pins the instance to def. New outputs appear and changed bases
+// cascade, but inputs and leftover artifacts wait for [Instance.Tidy].
+func (in *Instance) Adopt(def *workflow.Def, now time.Time) {
+	for _, step := range in.def.Steps {
+		mark(&in.affected, Task{Step: step.Name})
+	}
+	in.pin(def, now)
+}
+
+func (in *Instance) pin(def *workflow.Def, now time.Time) {
+	in.index(def)
+	for _, step := range def.Steps {
+		mark(&in.affected, Task{Step: step.Name})
+		for _, output := range step.Produces {
+			if in.artifacts[output.Name] == nil {
+				in.create(output.Name, step.Name)
+			}
+			mark(&in.unsettled, output.Name)
+		}
+	}
+	in.settle(now)
+}
+
+// Tidy removes what an adoption leaves that could keep the instance from ever
+// finishing: missing inputs, artifacts that nothing produces, and submissions
+// whose last pending judge is gone.
+func (in *Instance) Tidy(now time.Time) {
+	for _, input := range in.def.Inputs {
+		if in.artifacts[input.Name] == nil {
+			in.seed(in.create(input.Name, input.Producer), input, nil)
+		}
+	}
+	for _, a := range in.Artifacts() {
+		input, output := in.def.Input(a.Path), in.def.Output(a.Path)
+		switch {
+		case output != nil && a.Producer != output.Step.Name:
+			a.Producer = output.Step.Name
+			in.set(a, a.State)
+		case input != nil && a.Producer != input.Producer:
+			a.Producer = input.Producer
+			if in.set(a, a.State); a.State != Green {
+				in.seed(a, input, nil)
+			}
+		case input == nil && output == nil:
+			in.drop(a)
+		}
+		if output != nil && a.State == Submitted {
+			in.promote(a)
+		}
+	}
+	in.settle(now)
+}
+
+func (in *Instance) drop(a *Artifact) {
+	in.outstanding -= count(a.State.outstanding())
+	delete(in.artifacts, a.Path)
+	delete(in.changes.Artifacts, a)
+	in.changes.Dropped = append(in.changes.Dropped, a.Path)
+}
+
+// Rejudge puts a built artifact before one of its judges again, without rebuilding it.
+func (in *Instance) Rejudge(judge *workflow.Judge, now time.Time) {
+	if a := in.artifacts[judge.Path]; !a.State.Debt() {
+		a.Approvals = slices.DeleteFunc(a.Approvals, func(name string) bool { return name == judge.Name })
+		in.set(a, Submitted)
+		in.settle(now)
+	}
+}

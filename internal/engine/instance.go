@@ -1,0 +1,190 @@
+// Package engine holds the rules of a workflow: what is due, what a commit
+// changes and what a change invalidates.
+//
+// An [Instance] is a state machine with no I/O, clock or randomness: callers
+// pass the time and new ids in, and take the changes out to store them. An
+// operation that returns an error has changed nothing, and one that succeeds
+// costs what it changes, whatever the size of the instance.
+package engine
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"owenwork/internal/workflow"
+)
+
+// The actors that are not steps.
+const (
+	Human  = "human"
+	Engine = "engine"
+)
+
+// Every error that an operation returns matches one of these.
+var (
+	ErrNotFound  = errors.New("no such artifact or run")
+	ErrInvalid   = errors.New("invalid value")
+	ErrForbidden = errors.New("not this actor's to change")
+	ErrState     = errors.New("not possible in this state")
+)
+
+type refusal struct {
+	class error
+	text  string
+}
+
+func (r refusal) Error() string { return r.text }
+func (r refusal) Unwrap() error { return r.class }
+
+func refuse(class error, format string, args ...any) error {
+	return refusal{class, fmt.Sprintf(format, args...)}
+}
+
+// Options are the defaults that a definition does not carry.
+type Options struct {
+	// LeaseTTL is the silence allowed on a step with no reapTtl. Zero means two hours.
+	LeaseTTL time.Duration
+	// Lasting leases outlive any silence, for a caller that watches its workers itself.
+	Lasting bool
+}
+
+// An Instance is one execution of a definition. It is not safe for concurrent use.
+type Instance struct {
+	def       *workflow.Def
+	options   Options
+	artifacts map[string]*Artifact
+	runs      []*Run // in claim order
+
+	// Derived from the above.
+	runsByID    map[string]*Run
+	history     map[Task][]*Run // in claim order
+	stepRuns    map[string][]*Run
+	leases      map[Task]*Run
+	unready     []int // by step index: how many of its consumes are not green
+	outstanding int
+
+	unsettled map[string]struct{} // paths that the cascade has yet to look at
+	changes   Changes
+	affected  map[Task]struct{}
+}
+
+// Changes is what operations have done since it was last taken.
+type Changes struct {
+	// Dropped is applied first: an artifact can be dropped and made again.
+	Dropped []string
+	// Artifacts maps each changed artifact to whether it has a new value.
+	Artifacts map[*Artifact]bool
+	Runs      map[*Run]struct{}
+}
+
+// New starts an instance of def. Names in provide that are not inputs are ignored.
+func New(def *workflow.Def, provide map[string]json.RawMessage, options Options, now time.Time) (*Instance, error) {
+	for _, input := range def.Inputs {
+		if value, ok := provide[input.Name]; ok {
+			if err := checkInput(input, value); err != nil {
+				return nil, err
+			}
+		}
+	}
+	in := Restore(def, nil, nil, options)
+	for _, input := range def.Inputs {
+		in.seed(in.create(input.Name, input.Producer), input, provide[input.Name])
+	}
+	in.pin(def, now)
+	return in, nil
+}
+
+// Restore rebuilds an instance from what was stored of it. Runs are in claim order.
+func Restore(def *workflow.Def, artifacts []*Artifact, runs []*Run, options Options) *Instance {
+	options.LeaseTTL = cmp.Or(options.LeaseTTL, 2*time.Hour)
+	in := &Instance{
+		options:   options,
+		artifacts: make(map[string]*Artifact, len(artifacts)),
+		runsByID:  make(map[string]*Run, len(runs)),
+		history:   map[Task][]*Run{},
+		stepRuns:  map[string][]*Run{},
+		leases:    map[Task]*Run{},
+	}
+	for _, a := range artifacts {
+		in.artifacts[a.Path] = a
+		in.outstanding += count(a.State.outstanding())
+	}
+	for _, r := range runs {
+		in.addRun(r)
+	}
+	in.index(def)
+	return in
+}
+
+func (in *Instance) index(def *workflow.Def) {
+	in.def = def
+	in.unready = make([]int, len(def.Steps))
+	for _, step := range def.Steps {
+		for _, path := range step.Consumes {
+			in.unready[step.Index] += count(!in.green(path))
+		}
+	}
+}
+
+// Def returns the definition that the instance is pinned to.
+func (in *Instance) Def() *workflow.Def { return in.def }
+
+// Done reports whether nothing is left to build or judge. It can turn false again.
+func (in *Instance) Done() bool { return in.outstanding == 0 }
+
+// Artifact returns the artifact at path, or nil. The caller must not change it.
+func (in *Instance) Artifact(path string) *Artifact { return in.artifacts[path] }
+
+// Artifacts returns every artifact, by path.
+func (in *Instance) Artifacts() []*Artifact {
+	return slices.SortedFunc(maps.Values(in.artifacts), func(a, b *Artifact) int {
+		return cmp.Compare(a.Path, b.Path)
+	})
+}
+
+// TakeChanges returns what must be stored, and starts a new record.
+func (in *Instance) TakeChanges() Changes {
+	changes := in.changes
+	in.changes = Changes{}
+	return changes
+}
+
+// TakeAffected returns the tasks that may have come due, or stopped being due,
+// since it was last called.
+func (in *Instance) TakeAffected() []Task {
+	tasks := slices.SortedFunc(maps.Keys(in.affected), in.compareTasks)
+	in.affected = nil
+	return tasks
+}
+
+// compareTasks orders tasks as the file does, with those of removed steps first.
+func (in *Instance) compareTasks(a, b Task) int {
+	position := func(t Task) int {
+		if step := in.def.Step(t.Step); step != nil {
+			return step.Index
+		}
+		return -1
+	}
+	return cmp.Or(cmp.Compare(position(a), position(b)), cmp.Compare(a.Step, b.Step), cmp.Compare(a.Key, b.Key))
+}
+
+func put[K comparable, V any](m *map[K]V, key K, value V) {
+	if *m == nil {
+		*m = map[K]V{}
+	}
+	(*m)[key] = value
+}
+
+func mark[K comparable](set *map[K]struct{}, key K) { put(set, key, struct{}{}) }
+
+func count(b bool) int {
+	if b {
+		return 1
+	}
+	return 0
+}

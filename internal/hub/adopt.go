@@ -1,0 +1,65 @@
+package hub
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"fmt"
+	"reflect"
+
+	"owenwork/internal/engine"
+	"owenwork/internal/hub/store"
+	"owenwork/internal/protocol"
+	"owenwork/internal/workflow"
+)
+
+// Adopt moves an instance to the newest version of its workflow. What is built stays built.
+func (h *Hub) Adopt(ctx context.Context, _ Principal, req protocol.AdoptRequest) (*protocol.Ack, error) {
+	return h.operate(ctx, req.Workflow, func(tx *store.Tx, f *store.Flow) (string, error) {
+		version, err := published(tx, f.Def().Name)
+		if err != nil {
+			return "", err
+		}
+		return fmt.Sprintf("%s is on version %d of %s", f.ID, version.Number, version.Name), h.adopt(tx, f, version.Def)
+	})
+}
+
+func (h *Hub) adopt(tx *store.Tx, f *store.Flow, def *workflow.Def) error {
+	if def.Hash() == f.Def().Hash() {
+		return nil
+	}
+	if runs := outdated(f, def); len(runs) > 0 {
+		return conflict("the step %q is running, and the new version changes it; try again when it has ended", runs[0].Step)
+	}
+	// A step can be made irreversible while it runs, so its first contact must not stay in memory.
+	for _, run := range f.Leases() {
+		h.contacts.apply(f, f.Run(run.ID))
+	}
+	tx.WithdrawAll(f) // labels and positions may have changed
+	f.Adopt(def, tx.Now)
+	f.Tidy(tx.Now)
+	h.watchLeases(f)
+	return nil
+}
+
+// outdated returns the live runs of steps that def changes or removes.
+func outdated(f *store.Flow, def *workflow.Def) []*engine.Run {
+	var runs []*engine.Run
+	for _, run := range f.Leases() {
+		if !f.Def().Step(run.Step).Same(def.Step(run.Step)) {
+			runs = append(runs, run)
+		}
+	}
+	return runs
+}
+
+// holds reports whether a is green with this value, whatever the order of its keys.
+func holds(a *engine.Artifact, value json.RawMessage) bool {
+	parse := func(data []byte) (v any) {
+		decoder := json.NewDecoder(bytes.NewReader(data))
+		decoder.UseNumber()
+		_ = decoder.Decode(&v) // both are valid, or absent
+		return v
+	}
+	return a.State == engine.Green && (bytes.Equal(a.Value, value) || reflect.DeepEqual(parse(a.Value), parse(value)))
+}

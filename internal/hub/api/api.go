@@ -1,0 +1,115 @@
+// Package api serves a hub's verbs over HTTP.
+package api
+
+import (
+	"context"
+	"crypto/subtle"
+	"encoding/json"
+	"errors"
+	"io"
+	"log/slog"
+	"net/http"
+	"strings"
+
+	"owenwork/internal/hub"
+	"owenwork/internal/protocol"
+)
+
+// An Authenticator returns who a bearer token stands for, or an error with status 401.
+type Authenticator func(ctx context.Context, token string) (hub.Principal, error)
+
+// OneToken knows a single token.
+func OneToken(token string, p hub.Principal) Authenticator {
+	return func(_ context.Context, offered string) (hub.Principal, error) {
+		if subtle.ConstantTimeCompare([]byte(offered), []byte(token)) != 1 {
+			return hub.Principal{}, protocol.Errorf(http.StatusUnauthorized, "the hub does not know this token")
+		}
+		return p, nil
+	}
+}
+
+// A route is a verb, where it is served and the least role that may call it.
+type route struct {
+	pattern string
+	role    hub.Role
+	serve   handler
+}
+
+type handler func(*http.Request, hub.Principal) (any, error)
+
+// Handler serves h. Every request needs a token that authenticate knows.
+func Handler(h *hub.Hub, authenticate Authenticator, log *slog.Logger) http.Handler {
+	mux := http.NewServeMux()
+	for _, route := range routes(h) {
+		mux.HandleFunc(route.pattern, func(w http.ResponseWriter, r *http.Request) {
+			r.Body = http.MaxBytesReader(w, r.Body, protocol.MaxRequest)
+			response, err := route.call(r, authenticate)
+			if err != nil {
+				fail(w, r, err, log)
+				return
+			}
+			write(w, http.StatusOK, response)
+		})
+	}
+	return mux
+}
+
+func (route route) call(r *http.Request, authenticate Authenticator) (any, error) {
+	scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " ")
+	if !strings.EqualFold(scheme, "Bearer") {
+		token = ""
+	}
+	p, err := authenticate(r.Context(), token)
+	if err != nil {
+		return nil, err
+	}
+	if p.Role < route.role {
+		return nil, protocol.Errorf(http.StatusForbidden, "this needs the %s role, and the token has %s", route.role, p.Role)
+	}
+	return route.serve(r, p)
+}
+
+// verb adapts a method of the hub whose request is the JSON body. Unknown
+// fields are ignored, because clients of different ages send different ones.
+func verb[Request, Response any](method func(context.Context, hub.Principal, Request) (Response, error)) handler {
+	return func(r *http.Request, p hub.Principal) (any, error) {
+		tooLarge := func() error {
+			return protocol.Errorf(http.StatusRequestEntityTooLarge, "the request is over the limit of 32 MiB")
+		}
+		if r.ContentLength > protocol.MaxRequest {
+			return nil, tooLarge()
+		}
+		body, err := io.ReadAll(r.Body)
+		if _, ok := errors.AsType[*http.MaxBytesError](err); ok {
+			return nil, tooLarge()
+		}
+		var request Request
+		if err == nil && len(body) > 0 {
+			err = json.Unmarshal(body, &request)
+		}
+		if err != nil {
+			return nil, protocol.Errorf(http.StatusBadRequest, "the body is not the JSON that %s takes: %v", r.URL.Path, err)
+		}
+		return method(r.Context(), p, request)
+	}
+}
+
+func fail(w http.ResponseWriter, r *http.Request, err error, log *slog.Logger) {
+	failure, ok := errors.AsType[*protocol.Error](err)
+	if !ok {
+		failure = protocol.Errorf(http.StatusInternalServerError, "%v", err)
+	}
+	if failure.Status >= http.StatusInternalServerError && r.Context().Err() == nil {
+		log.Error("request failed", "path", r.URL.Path, "error", err)
+	}
+	write(w, failure.Status, failure)
+}
+
+func write(w http.ResponseWriter, status int, response any) {
+	w.Header().Set("Content-Type", "application/json")
+	w.Header().Set("X-Content-Type-Options", "nosniff")
+	w.WriteHeader(status)
+	encoder := json.NewEncoder(w)
+	encoder.SetEscapeHTML(false)
+	_ = encoder.Encode(response) // only a caller that has gone makes it fail
+}

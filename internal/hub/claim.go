@@ -1,0 +1,222 @@
+package hub
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"time"
+
+	"owenwork/internal/engine"
+	"owenwork/internal/hub/store"
+	"owenwork/internal/protocol"
+	"owenwork/internal/workflow"
+)
+
+const (
+	maxClaim = 256
+	maxWait  = 2 * time.Minute
+)
+
+// A claim is one request for orders.
+type claim struct {
+	protocol.WhatsNextRequest
+	by     Principal
+	orders []protocol.Handout
+	// woken receives the fate of the transaction that ended the claim's wait.
+	woken chan error
+}
+
+func (c *claim) servesQueue(q store.Queue) bool {
+	return allows(c.by.Pools, q.Pool) && allows(c.ServePools, q.Pool) && allows(c.Kinds, q.Kind)
+}
+
+func (c *claim) serves(f *store.Flow, step *workflow.Step) bool {
+	return c.by.Scope == f.Scope && (c.Workflow == "" || c.Workflow == f.ID) &&
+		slices.ContainsFunc(queues(step), c.servesQueue)
+}
+
+func (c *claim) room() int { return c.Limit - len(c.orders) }
+
+// key is what a repeat of the claim finds its runs by.
+func (c *claim) key() string {
+	if c.RequestID == "" {
+		return ""
+	}
+	return c.by.Name + "/" + c.RequestID
+}
+
+// WhatsNext claims across instances, sweeps one instance, or lists the inbox.
+func (h *Hub) WhatsNext(ctx context.Context, p Principal, req protocol.WhatsNextRequest) (*protocol.WhatsNextResponse, error) {
+	c := &claim{WhatsNextRequest: req, by: p, orders: []protocol.Handout{}, woken: make(chan error, 1)}
+	switch {
+	case req.Limit < 0 || req.WaitMs < 0:
+		return nil, badRequest("limit and wait_ms cannot be negative")
+	case req.Claim:
+		c.Limit = min(max(c.Limit, 1), maxClaim)
+		if err := h.await(ctx, c); err != nil {
+			return nil, explain(err)
+		}
+		return &protocol.WhatsNextResponse{Reply: replyf("%d order(s)", len(c.orders)), Orders: c.orders, Claimed: true}, nil
+	case req.Workflow != "":
+		return h.sweep(ctx, c)
+	default:
+		return h.inbox(ctx, c)
+	}
+}
+
+// await fills a claim with at least one order, or leaves it empty when its wait is over.
+func (h *Hub) await(ctx context.Context, c *claim) error {
+	wait, cancel := context.WithTimeout(ctx, time.Duration(min(c.WaitMs, maxWait.Milliseconds()))*time.Millisecond)
+	defer cancel()
+	for {
+		parked := false
+		err := h.store.Update(ctx, func(tx *store.Tx) error {
+			if err := h.fill(tx, c); err != nil {
+				return err
+			}
+			// Parking inside the transaction leaves no gap for an offer to slip through.
+			parked = len(c.orders) == 0 && wait.Err() == nil && h.parked.add(c)
+			return nil
+		})
+		if parked {
+			if err != nil {
+				cancel()
+			}
+			err = cmp.Or(h.parked.wait(wait, c), err)
+		}
+		switch {
+		case err != nil:
+			return err
+		case ctx.Err() != nil:
+			h.abandon(c)
+			return ctx.Err()
+		case !parked || len(c.orders) > 0 || wait.Err() != nil:
+			return nil
+		}
+	}
+}
+
+// abandon hands back the orders of a claim whose caller has hung up, unless
+// it will ask again under the same id. If that fails, they lapse.
+func (h *Hub) abandon(c *claim) {
+	if c.RequestID != "" {
+		return
+	}
+	for _, order := range c.orders {
+		req := protocol.ReleaseRequest{Workflow: order.Workflow, Run: order.Run}
+		_, _ = h.Release(context.Background(), c.by, req)
+	}
+}
+
+// fill gives a claim what it got before, or else what is on offer.
+func (h *Hub) fill(tx *store.Tx, c *claim) error {
+	var only *store.Flow
+	if c.Workflow != "" {
+		var err error
+		if only, err = served(tx, c.by, c.Workflow); err != nil {
+			return err
+		}
+		c.Workflow = only.ID
+	}
+	if err := repeat(tx, c); err != nil || len(c.orders) > 0 {
+		return err
+	}
+	for _, queue := range tx.ReadyQueues(c.by.Scope) {
+		if c.room() == 0 || !c.servesQueue(queue) {
+			continue
+		}
+		var offers []store.Offer
+		if only != nil && only.Scope == "" {
+			offers = tx.OffersOf(only, queue, c.room())
+		} else {
+			offers = tx.Offers(c.by.Scope, queue, c.room())
+		}
+		for _, offer := range offers {
+			if err := h.takeOffer(tx, c, offer); err != nil {
+				return err
+			}
+		}
+	}
+	if c.room() == 0 && h.parked.any() {
+		h.nudge.send() // there may be more than this claim had room for
+	}
+	return nil
+}
+
+func repeat(tx *store.Tx, c *claim) error {
+	if c.RequestID == "" {
+		return nil
+	}
+	for _, id := range tx.ClaimedBy(c.key()) {
+		f, err := tx.Flow(id)
+		if err != nil {
+			return err
+		}
+		for _, run := range f.Leases() {
+			if f.Run(run.ID).Request == c.key() {
+				c.orders = append(c.orders, handout(f, run))
+			}
+		}
+	}
+	return nil
+}
+
+func (h *Hub) takeOffer(tx *store.Tx, c *claim, offer store.Offer) error {
+	f, err := tx.Flow(offer.Flow)
+	if err != nil {
+		return err
+	}
+	step := f.Def().Step(offer.Step)
+	for _, firing := range f.Firings(step) {
+		if c.room() > 0 && claimable(f, step, firing, tx.Now) {
+			h.grant(f, c, f.Claim(firing, newRunID(), tx.Now))
+		}
+	}
+	h.offer(tx, f, offer.Step)
+	h.reconcile(tx, f)
+	return nil
+}
+
+// handOver gives a firing to a parked claim, if one serves it.
+func (h *Hub) handOver(tx *store.Tx, f *store.Flow, step *workflow.Step, firing engine.Firing) bool {
+	c := h.parked.take(tx, func(c *claim) bool { return c.room() > 0 && c.serves(f, step) })
+	if c != nil {
+		h.grant(f, c, f.Claim(firing, newRunID(), tx.Now))
+	}
+	return c != nil
+}
+
+func (h *Hub) grant(f *store.Flow, c *claim, run *engine.Run) {
+	h.watchLease(f, f.Track(run, c.by.Name, c.key()))
+	c.orders = append(c.orders, handout(f, run))
+}
+
+// sweep claims all that one instance offers, as owenloop's runner expects.
+func (h *Hub) sweep(ctx context.Context, c *claim) (*protocol.WhatsNextResponse, error) {
+	return update(ctx, h, c.Workflow, func(tx *store.Tx, f *store.Flow) (*protocol.WhatsNextResponse, error) {
+		if _, err := served(tx, c.by, f.ID); err != nil {
+			return nil, err
+		}
+		c.Workflow = f.ID
+		h.expire(tx, f)
+		serves := func(firing engine.Firing) bool {
+			step := f.Def().Step(firing.Step)
+			return c.serves(f, step) && claimable(f, step, firing, tx.Now)
+		}
+		for _, run := range f.Tick(serves, newRunID, tx.Now).Claimed {
+			h.grant(f, c, run)
+		}
+		return &protocol.WhatsNextResponse{
+			Reply: replyf("%d order(s)", len(c.orders)), Workflow: f.ID, Def: f.Def().Name, Orders: c.orders,
+		}, nil
+	})
+}
+
+// served returns a flow that p may take orders from.
+func served(tx *store.Tx, p Principal, id string) (*store.Flow, error) {
+	f, err := find(tx, id)
+	if err == nil && f.Scope != p.Scope {
+		return nil, forbidden("%s is not served here: an instance that `owenwork up` started runs only under that `up`", f.ID)
+	}
+	return f, err
+}

@@ -1,0 +1,85 @@
+package hub
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"owenwork/internal/hub/store"
+	"owenwork/internal/protocol"
+)
+
+// inboxSize bounds the work of one listing. Instances with offers come first,
+// so those left out are listed as these are served.
+const inboxSize = 200
+
+// inbox lists the unfinished instances that have a step for the caller.
+func (h *Hub) inbox(ctx context.Context, c *claim) (*protocol.WhatsNextResponse, error) {
+	rows := []protocol.InboxRow{}
+	err := h.store.View(ctx, func(tx *store.Tx) error {
+		var ids []string
+		for _, queue := range tx.ReadyQueues(c.by.Scope) {
+			if c.servesQueue(queue) {
+				for _, offer := range tx.Offers(c.by.Scope, queue, inboxSize) {
+					ids = append(ids, offer.Flow)
+				}
+			}
+		}
+		seen := map[string]bool{}
+		for _, id := range append(ids, tx.Unfinished(inboxSize)...) {
+			if seen[id] || len(rows) == inboxSize {
+				continue
+			}
+			seen[id] = true
+			f, err := tx.Flow(id)
+			if err != nil {
+				return err
+			}
+			if row, ok := inboxRow(f, c, tx.Now); ok {
+				rows = append(rows, row)
+			}
+		}
+		return nil
+	})
+	return &protocol.WhatsNextResponse{Reply: replyf("%d instance(s)", len(rows)), Instances: rows}, explain(err)
+}
+
+// inboxRow counts as eligible only what the caller could claim now.
+func inboxRow(f *store.Flow, c *claim, now time.Time) (row protocol.InboxRow, served bool) {
+	row = protocol.InboxRow{Workflow: f.ID, Def: f.Def().Name, Eligible: new(0), OwedSeededInputs: []string{}}
+	for _, step := range f.Def().Steps {
+		if len(f.BlockedOn(step)) > 0 {
+			row.Blocked++
+		}
+		if !c.serves(f, step) {
+			continue
+		}
+		served = true
+		for _, firing := range f.Firings(step) {
+			if claimable(f, step, firing, now) {
+				*row.Eligible++
+			}
+		}
+	}
+	for _, input := range f.Def().Inputs {
+		if f.Artifact(input.Name).State.Debt() {
+			row.OwedSeededInputs = append(row.OwedSeededInputs, input.Name)
+		}
+	}
+	return row, served
+}
+
+// Wake says whether the caller could claim something now. The cursor is only a
+// rising hint, so nothing depends on the order of commits; -1 stands for none.
+func (h *Hub) Wake(ctx context.Context, p Principal, cursor int64) (*protocol.WakeResponse, error) {
+	response := &protocol.WakeResponse{Reply: replyf("no change")}
+	err := h.store.View(ctx, func(tx *store.Tx) error {
+		c := claim{by: p}
+		response.Cursor = max(cursor, tx.Now.UnixMilli())
+		if cursor < 0 || slices.ContainsFunc(tx.ReadyQueues(p.Scope), c.servesQueue) {
+			response.Reply, response.Changed = replyf("changed"), true
+		}
+		return nil
+	})
+	return response, explain(err)
+}

@@ -1,0 +1,69 @@
+package hub
+
+import (
+	"strings"
+
+	"owenwork/internal/engine"
+	"owenwork/internal/hub/store"
+	"owenwork/internal/protocol"
+)
+
+// packet returns the order of a live run. Its step is as it was at the claim,
+// because a step cannot be edited while it runs.
+func packet(f *store.Flow, run *engine.Run) *protocol.Order {
+	step := f.Def().Step(run.Step)
+	order := &protocol.Order{
+		Run: run.ID, Workflow: f.ID, Step: run.Step, Key: run.Key,
+		Inputs: append([]string{}, step.Consumes...), Consumes: run.Order.Consumes,
+		Prompt: step.Prompt(f.ID, run.ID, run.Key),
+		Worker: step.Executor, Command: step.Command, Workdir: step.Workdir,
+		Model: step.Model, Spec: step.Spec, X: step.X, DefDigest: f.Def().Hash(),
+	}
+	if step.Judge != nil {
+		order.Judge = step.Judge.Path
+	}
+	for _, debt := range run.Order.Owes {
+		owed := protocol.Owed{
+			Path: debt.Path, Acceptance: string(debt.State), Version: debt.Version,
+			JudgmentRejects: debt.JudgmentRejects, SchemaRejects: debt.SchemaRejects,
+			Reasons: reasons(f.Artifact(debt.Path).Reasons[:debt.Reasons]),
+		}
+		if step.Judge == nil {
+			owed.Schema = f.Def().Output(debt.Path).Schema.JSON()
+		}
+		order.Outputs = append(order.Outputs, debt.Path)
+		order.Owes = append(order.Owes, owed)
+	}
+	return order
+}
+
+func reasons(list []engine.Reason) []protocol.Reason {
+	reasons := make([]protocol.Reason, len(list))
+	for i, r := range list {
+		reasons[i] = protocol.Reason{
+			At: protocol.At(r.At), Action: r.Action, Kind: string(r.Kind), By: r.By, Text: r.Text, FromVersion: r.FromVersion,
+		}
+	}
+	return reasons
+}
+
+// handout is the order as whats_next lists it.
+func handout(f *store.Flow, run *engine.Run) protocol.Handout {
+	order := packet(f, run)
+	handout := protocol.Handout{
+		Workflow: f.ID, Run: run.ID, Step: run.Step, Key: run.Key,
+		Prompt: order.Prompt, Consumes: order.Consumes, Feedback: []string{},
+		Advisory:   protocol.Advisory{Model: order.Model},
+		SubmitHint: "submit " + strings.Join(order.Outputs, ", "),
+		Worker:     order.Worker, Def: f.Def().Name, DefDigest: order.DefDigest,
+	}
+	for _, owed := range order.Owes {
+		handout.ExpectedOutputs = append(handout.ExpectedOutputs, protocol.ExpectedOutput{Path: owed.Path, Schema: owed.Schema})
+		for _, reason := range owed.Reasons {
+			if reason.Text != "" {
+				handout.Feedback = append(handout.Feedback, reason.Text)
+			}
+		}
+	}
+	return handout
+}

@@ -1,0 +1,101 @@
+package hub
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"strings"
+	"time"
+
+	"owenwork/internal/engine"
+	"owenwork/internal/hub/store"
+	"owenwork/internal/protocol"
+)
+
+// maxText bounds a reason, which every later order of the step carries.
+const maxText = 64 << 10
+
+// part runs one of the verbs that close a run without a value. A repeat of the
+// same request succeeds, and a refusal by the engine is an answer, not an error.
+func (h *Hub) part(ctx context.Context, p Principal, ref protocol.RunRef, sum string, fn func(*store.Flow, *store.Run, time.Time) error) (*protocol.Ack, error) {
+	return updateRun(ctx, h, p, ref, func(tx *store.Tx, f *store.Flow, run *store.Run) (*protocol.Ack, error) {
+		if run.Parting != sum {
+			if !run.Live() {
+				return nil, leaseEnded(run)
+			}
+			contact{at: tx.Now}.record(f, run)
+			if why := f.Stale(run.Run); why != "" {
+				end(f, run, engine.Released, "its answer came too late: "+why, tx.Now)
+				return &protocol.Ack{Reply: replyf("%s", run.Note), Closed: true}, nil
+			}
+			if err := fn(f, run, tx.Now); err != nil {
+				return &protocol.Ack{Reply: replyf("%v", err)}, nil //nolint:nilerr // the protocol reports it as ok: false
+			}
+			run.Parting = sum
+		}
+		return &protocol.Ack{Reply: replyf("%s", run.Note), OK: true, Closed: true}, nil
+	})
+}
+
+// Reject sends back an input of a run, or the artifact that it judges, and closes the run.
+func (h *Hub) Reject(ctx context.Context, p Principal, req protocol.RejectRequest) (*protocol.Ack, error) {
+	if strings.TrimSpace(req.Text) == "" {
+		return nil, badRequest("text is required: say what is wrong, for whoever builds it again")
+	}
+	return h.part(ctx, p, req.RunRef, digestOf("reject", req.Path, req.Text), func(f *store.Flow, run *store.Run, now time.Time) error {
+		if err := sendBack(f, run, req.Path, req.Text, now); err != nil {
+			return err
+		}
+		outcome := engine.NoWork
+		if f.Def().Step(run.Step).Judge != nil {
+			outcome = engine.OK
+		}
+		end(f, run, outcome, "it rejected "+req.Path, now)
+		return nil
+	})
+}
+
+// sendBack rejects an artifact in the name of a run that is not stale.
+func sendBack(f *store.Flow, run *store.Run, path, text string, now time.Time) error {
+	_, err := f.Reject(path, run.Step, clip(text, maxText), now)
+	if err == nil {
+		run.SentBack = path
+	}
+	return err
+}
+
+// Ask holds an owed path until a person answers, and closes the run.
+func (h *Hub) Ask(ctx context.Context, p Principal, req protocol.AskRequest) (*protocol.Ack, error) {
+	if strings.TrimSpace(req.Question) == "" {
+		return nil, badRequest("question is required")
+	}
+	return h.part(ctx, p, req.RunRef, digestOf("ask", req.Path, req.Question), func(f *store.Flow, run *store.Run, now time.Time) error {
+		if run.Order.Owed(req.Path) == nil {
+			return errors.New("the run does not owe " + req.Path + suggest(req.Path, owedPaths(run)))
+		}
+		background := string(req.Context)
+		_ = json.Unmarshal(req.Context, &background) // text is shown without its quotes, anything else as JSON
+		if err := f.Hold(req.Path, run.Step, engine.Question, clip(withTail(req.Question, background), maxText), now); err != nil {
+			return err
+		}
+		end(f, run, engine.NoWork, "it asked about "+req.Path, now)
+		return nil
+	})
+}
+
+// Fail closes a run that has nothing to submit.
+func (h *Hub) Fail(ctx context.Context, p Principal, req protocol.FailRequest) (*protocol.Ack, error) {
+	if strings.TrimSpace(req.Text) == "" {
+		return nil, badRequest("text is required: say what went wrong")
+	}
+	return h.part(ctx, p, req.RunRef, digestOf("fail", req.Text), func(f *store.Flow, run *store.Run, now time.Time) error {
+		note, tail, _ := strings.Cut(clip(req.Text, maxText), "\n")
+		outcome, setback := engine.Failed, store.Setback{Kind: store.Failed, Tail: tail}
+		if req.Limited {
+			outcome, setback.Kind, setback.ResetAt = engine.Released, store.Limited, req.ResetAt.Time().UTC()
+		}
+		end(f, run, outcome, note, now)
+		blame(f, run, note, setback)
+		return nil
+	})
+}

@@ -1,0 +1,167 @@
+package hub
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"time"
+
+	"owenwork/internal/engine"
+	"owenwork/internal/hub/store"
+	"owenwork/internal/workflow"
+)
+
+const (
+	maxLosses     = 5
+	maxBackoff    = time.Minute
+	limitReset    = 15 * time.Minute // when a provider does not say
+	limitPatience = 24 * time.Hour
+)
+
+// A ruling is what a task's past runs mean for its next one.
+type ruling struct {
+	// hold, if set, is the kind of hold that keeps the task for a person.
+	hold      engine.Kind
+	notBefore time.Time
+	why       string
+	// cause is the run that the ruling follows from, or nil if nothing stands against the task.
+	cause *store.Run
+}
+
+// rule applies the failure policy to a task that is due and has no live run.
+func rule(f *store.Flow, step *workflow.Step, task engine.Task) ruling {
+	if run := effected(f, step, task); run != nil {
+		why := "it has run before and cannot be undone"
+		if run.Setback != nil {
+			why = "it may have had its effect, and " + run.Note
+		}
+		return ruling{hold: engine.Irreversible, why: why, cause: run}
+	}
+	streak := setbacks(f, step, task)
+	if len(streak) == 0 {
+		return ruling{}
+	}
+	last := streak[0]
+	r := ruling{why: last.Note, cause: last}
+	inARow := slices.IndexFunc(streak, func(run *store.Run) bool { return run.Setback.Kind != last.Setback.Kind })
+	if inARow < 0 {
+		inARow = len(streak)
+	}
+
+	switch last.Setback.Kind {
+	case store.Failed:
+		failures := len(slices.DeleteFunc(streak, func(run *store.Run) bool { return run.Setback.Kind != store.Failed }))
+		allowed := step.MaxAttempts
+		if step.Kind() == workflow.Command {
+			allowed = step.MaxRuns
+		}
+		if allowed > 1 {
+			r.why = fmt.Sprintf("%s (attempt %d of %d)", r.why, failures, allowed)
+		}
+		if r.notBefore = last.EndedAt.Add(backoff(failures)); failures >= allowed {
+			r.hold = engine.Failure
+		}
+	case store.Lost:
+		if r.notBefore = last.EndedAt.Add(backoff(inARow - 1)); inARow >= maxLosses {
+			r.hold, r.why = engine.Failure, fmt.Sprintf("it was lost %d times in a row; the last time %s", inARow, r.why)
+		}
+	case store.Limited:
+		// A reset in the past must not make a tight loop, nor one far off a hold that nobody sees.
+		wait := cmp.Or(last.Setback.ResetAt, last.EndedAt.Add(limitReset)).Sub(last.EndedAt)
+		r.notBefore = last.EndedAt.Add(max(wait, backoff(inARow)))
+		if r.notBefore.Sub(streak[inARow-1].EndedAt) > limitPatience {
+			r.hold, r.why = engine.Failure, "its provider's limit lasts more than a day: "+r.why
+		}
+	}
+	return r
+}
+
+// backoff is the wait after n setbacks: none, then a second, doubling.
+func backoff(n int) time.Duration {
+	if n == 0 {
+		return 0
+	}
+	return min(time.Second<<min(n-1, 10), maxBackoff)
+}
+
+// effected returns the run of an irreversible task that may have had its
+// effect, unless a person has since let the task run again.
+func effected(f *store.Flow, step *workflow.Step, task engine.Task) *store.Run {
+	if !step.Irreversible() {
+		return nil
+	}
+	for _, r := range slices.Backward(f.History(task)) {
+		switch run := f.Run(r.ID); {
+		case run.Cleared:
+			return nil
+		case run.Contacted:
+			return run
+		}
+	}
+	return nil
+}
+
+// setbacks returns the runs that count against a task, newest first. A run
+// that was handed back without blame neither counts nor ends the count.
+func setbacks(f *store.Flow, step *workflow.Step, task engine.Task) []*store.Run {
+	var streak []*store.Run
+	for _, r := range slices.Backward(f.History(task)) {
+		run := f.Run(r.ID)
+		if run.Setback == nil && run.Outcome == engine.Released && !run.Cleared {
+			continue
+		}
+		if run.Cleared || run.Setback == nil || run.Setback.Settled || run.Setback.Judged != judged(f, step) {
+			break
+		}
+		streak = append(streak, run)
+	}
+	return streak
+}
+
+// judged returns the version of the artifact that step judges, or 0 if it is no judge.
+func judged(f *store.Flow, step *workflow.Step) int {
+	if step == nil || step.Judge == nil {
+		return 0
+	}
+	return f.Artifact(step.Judge.Path).Version
+}
+
+// blame counts an ended run against its task.
+func blame(f *store.Flow, run *store.Run, note string, setback store.Setback) {
+	setback.Judged = judged(f, f.Def().Step(run.Step))
+	run.Note, run.Setback = note, &setback
+	f.Touch(run)
+}
+
+// hold carries out a ruling on the outputs of a firing. A judge has none of
+// its own, so for it the ruling itself keeps the task off offer.
+func hold(f *store.Flow, firing engine.Firing, r ruling, now time.Time) {
+	text := r.why
+	if setback := r.cause.Setback; setback != nil {
+		text = withTail(text, setback.Tail)
+		setback.Settled = true
+		f.Touch(r.cause)
+	}
+	for _, path := range firing.Outputs {
+		must(f.Hold(path, engine.Engine, r.hold, text, now))
+	}
+}
+
+func withTail(line, tail string) string {
+	if tail == "" {
+		return line
+	}
+	return line + "\n" + tail
+}
+
+// pardon lets a task run again at once, whatever its ended runs did.
+func pardon(f *store.Flow, task engine.Task) {
+	for _, r := range slices.Backward(f.History(task)) {
+		if !r.Live() {
+			run := f.Run(r.ID)
+			run.Cleared = true
+			f.Touch(run)
+			return
+		}
+	}
+}

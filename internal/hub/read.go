@@ -1,0 +1,89 @@
+package hub
+
+import (
+	"context"
+	"encoding/json"
+
+	"owenwork/internal/engine"
+	"owenwork/internal/hub/store"
+	"owenwork/internal/protocol"
+)
+
+// maxList bounds how many instances one request loads.
+const maxList = 1000
+
+// Status says where an instance stands.
+func (h *Hub) Status(ctx context.Context, _ Principal, id string) (*protocol.Status, error) {
+	return view(ctx, h, id, func(tx *store.Tx, f *store.Flow) (*protocol.Status, error) { return status(tx, f), nil })
+}
+
+// Artifacts returns the artifact at a path, or a step's, or with no path all of an instance's.
+func (h *Hub) Artifacts(ctx context.Context, id, path string) (*protocol.ArtifactsResponse, error) {
+	return view(ctx, h, id, func(_ *store.Tx, f *store.Flow) (*protocol.ArtifactsResponse, error) {
+		var artifacts []*engine.Artifact
+		var err error
+		if path == "" {
+			artifacts = f.Artifacts()
+		} else if artifacts, err = named(f, path); err != nil {
+			return nil, err
+		}
+		response := &protocol.ArtifactsResponse{Reply: replyf("%d artifact(s)", len(artifacts)), Workflow: f.ID}
+		for _, a := range artifacts {
+			response.Artifacts = append(response.Artifacts, protocol.Artifact{
+				Path: a.Path, State: string(a.State), Version: a.Version, Producer: a.Producer,
+				Value: a.Value, Reasons: reasons(a.Reasons), FailedReceipt: failedReceipt(f, a),
+			})
+		}
+		return response, nil
+	})
+}
+
+// failedReceipt returns the receipt of the run that last failed to build a, while a is still a debt.
+func failedReceipt(f *store.Flow, a *engine.Artifact) json.RawMessage {
+	if run := lastRun(f, producer(a)); run != nil && run.Setback != nil && a.State.Debt() {
+		return run.Setback.Receipt
+	}
+	return nil
+}
+
+// Instances lists the newest instances.
+func (h *Hub) Instances(ctx context.Context, _ Principal, limit int) (*protocol.InstancesResponse, error) {
+	if limit < 1 || limit > maxList {
+		return nil, badRequest("limit must be between 1 and %d", maxList)
+	}
+	response := &protocol.InstancesResponse{Instances: []protocol.Summary{}}
+	err := h.store.View(ctx, func(tx *store.Tx) error {
+		ids := tx.Newest(limit + 1)
+		response.More = len(ids) > limit
+		for _, id := range ids[:min(limit, len(ids))] {
+			f, err := tx.Flow(id)
+			if err != nil {
+				return err
+			}
+			response.Instances = append(response.Instances, summarize(f, stepStatuses(f, tx.Now)))
+		}
+		return nil
+	})
+	response.Reply = replyf("%d instance(s)", len(response.Instances))
+	return response, explain(err)
+}
+
+// Gates lists what waits for a person in the newest unfinished instances.
+func (h *Hub) Gates(ctx context.Context, _ Principal, _ struct{}) (*protocol.GatesResponse, error) {
+	gates := []protocol.Gate{}
+	err := h.store.View(ctx, func(tx *store.Tx) error {
+		for _, id := range tx.Unfinished(maxList) {
+			f, err := tx.Flow(id)
+			if err != nil {
+				return err
+			}
+			for _, step := range stepStatuses(f, tx.Now) {
+				if step.State.NeedsPerson() {
+					gates = append(gates, protocol.Gate{Workflow: id, Def: f.Def().Name, Path: step.Path, State: step.State, Detail: step.Detail})
+				}
+			}
+		}
+		return nil
+	})
+	return &protocol.GatesResponse{Reply: replyf("%d waiting for a person", len(gates)), Gates: gates}, explain(err)
+}

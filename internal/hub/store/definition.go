@@ -1,0 +1,61 @@
+package store
+
+import (
+	"fmt"
+
+	"owenwork/internal/workflow"
+)
+
+// A Version is a definition published under its name. Versions count from 1.
+type Version struct {
+	*workflow.Def
+	Number int
+}
+
+// Keep stores a definition by its hash, without publishing it.
+func (tx *Tx) Keep(def *workflow.Def) {
+	tx.exec(`INSERT INTO definitions (hash, doc) VALUES ($1, $2) ON CONFLICT DO NOTHING`, def.Hash(), string(def.Encode()))
+}
+
+// Publish makes def the newest version of its name, and reports whether it was not that already.
+func (tx *Tx) Publish(def *workflow.Def) (version Version, changed bool) {
+	latest, ok := tx.Latest(def.Name)
+	if ok && latest.Hash() == def.Hash() {
+		return latest, false
+	}
+	version = Version{def, latest.Number + 1}
+	tx.Keep(def)
+	tx.exec(`INSERT INTO versions (name, version, definition) VALUES ($1, $2, $3)`, def.Name, version.Number, def.Hash())
+	return version, true
+}
+
+// Latest returns the newest version published under name.
+func (tx *Tx) Latest(name string) (version Version, ok bool) {
+	var hash string
+	if tx.scan(`SELECT version, definition FROM versions WHERE name = $1 ORDER BY version DESC LIMIT 1`,
+		[]any{name}, []any{&version.Number, &hash}, nil) {
+		version.Def = tx.definition(hash)
+	}
+	return version, version.Def != nil
+}
+
+// Names returns the published names in order.
+func (tx *Tx) Names() []string {
+	return column[string](tx, `SELECT DISTINCT name FROM versions ORDER BY name`)
+}
+
+// definition returns nil only if the transaction has failed.
+func (tx *Tx) definition(hash string) *workflow.Def {
+	def, ok := tx.store.defs.take(hash)
+	if !ok {
+		var doc []byte
+		tx.scan(`SELECT doc FROM definitions WHERE hash = $1`, []any{hash}, []any{&doc}, nil)
+		var err error
+		if def, err = workflow.Decode(doc); err != nil {
+			tx.check(fmt.Errorf("definition %s: %w", hash, err))
+			return nil
+		}
+	}
+	tx.store.defs.put(hash, def)
+	return def
+}

@@ -1,0 +1,47 @@
+package store
+
+import "time"
+
+// Each of these returns the ids of flows.
+
+// WithPrefix finds up to two flows whose id starts with prefix.
+func (tx *Tx) WithPrefix(prefix string) []string {
+	// No character of an id sorts after "~".
+	return column[string](tx, `SELECT id FROM instances WHERE id >= $1 AND id < $2 LIMIT 2`, prefix, prefix+"~")
+}
+
+// Tagged finds the newest flow with the tag, or "". With unfinished, it passes over the others.
+func (tx *Tx) Tagged(tag string, unfinished bool) string {
+	var id string
+	if tag == "" {
+		return ""
+	}
+	tx.scan(`SELECT id FROM instances WHERE tag = $1 AND NOT (finished AND $2) ORDER BY seq DESC LIMIT 1`,
+		[]any{tag, unfinished}, []any{&id}, nil)
+	return id
+}
+
+// Newest finds the latest flows.
+func (tx *Tx) Newest(limit int) []string {
+	return column[string](tx, `SELECT id FROM instances ORDER BY seq DESC LIMIT $1`, limit)
+}
+
+// Unfinished finds the latest flows that are neither done nor cancelled.
+func (tx *Tx) Unfinished(limit int) []string {
+	return column[string](tx, `SELECT id FROM instances WHERE NOT finished ORDER BY seq DESC LIMIT $1`, limit)
+}
+
+// Due finds flows in scope whose DueAt lies before t.
+func (tx *Tx) Due(scope string, t time.Time, limit int) []string {
+	return column[string](tx, `SELECT id FROM instances WHERE scope = $1 AND due_at < $2 LIMIT $3`, scope, t.UnixMilli(), limit)
+}
+
+// ClaimedBy finds the flows that have a live run with the given Request.
+func (tx *Tx) ClaimedBy(request string) []string {
+	return column[string](tx, `SELECT DISTINCT id FROM runs JOIN instances i ON i.seq = instance WHERE request = $1`, request)
+}
+
+// HeldBy finds the flows that have a live run held by a session.
+func (tx *Tx) HeldBy(session string) []string {
+	return column[string](tx, `SELECT DISTINCT id FROM runs JOIN instances i ON i.seq = instance WHERE session = $1`, session)
+}

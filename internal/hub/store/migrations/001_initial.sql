@@ -1,0 +1,82 @@
+-- +goose Up
+
+-- Times are milliseconds since the epoch. A `doc` is JSON that no query looks inside.
+
+CREATE TABLE definitions (
+    hash TEXT PRIMARY KEY,
+    doc  TEXT NOT NULL
+);
+
+CREATE TABLE versions (
+    name       TEXT    NOT NULL,
+    version    INTEGER NOT NULL,
+    definition TEXT    NOT NULL,
+    PRIMARY KEY (name, version)
+) WITHOUT ROWID;
+
+CREATE TABLE instances (
+    seq        INTEGER PRIMARY KEY AUTOINCREMENT,
+    id         TEXT    NOT NULL UNIQUE,
+    -- Who serves it: '' for any hub, or its own id for the `up` that holds its lock.
+    scope      TEXT    NOT NULL,
+    -- What finds it again: a start's request id, or the file that `up` ran.
+    tag        TEXT,
+    definition TEXT    NOT NULL,
+    revision   INTEGER NOT NULL,
+    finished   BOOLEAN NOT NULL,
+    -- No lease of this instance lapses sooner.
+    due_at     INTEGER,
+    doc        TEXT    NOT NULL
+);
+CREATE INDEX instances_by_tag ON instances (tag) WHERE tag IS NOT NULL;
+CREATE INDEX instances_by_due ON instances (scope, due_at) WHERE due_at IS NOT NULL;
+CREATE INDEX instances_unfinished ON instances (seq) WHERE NOT finished;
+
+CREATE TABLE artifacts (
+    instance INTEGER NOT NULL,
+    path     TEXT    NOT NULL,
+    version  INTEGER NOT NULL,
+    doc      TEXT    NOT NULL,
+    PRIMARY KEY (instance, path)
+) WITHOUT ROWID;
+
+-- A value is written once, so a change of state never copies it and an order can refer to it.
+CREATE TABLE artifact_values (
+    instance INTEGER NOT NULL,
+    path     TEXT    NOT NULL,
+    version  INTEGER NOT NULL,
+    value    TEXT    NOT NULL,
+    PRIMARY KEY (instance, path, version)
+);
+
+CREATE TABLE runs (
+    instance INTEGER NOT NULL,
+    seq      INTEGER NOT NULL,
+    -- These two are set only while the run is live.
+    request  TEXT,
+    session  TEXT,
+    doc      TEXT    NOT NULL,
+    PRIMARY KEY (instance, seq)
+) WITHOUT ROWID;
+CREATE INDEX runs_by_request ON runs (request) WHERE request IS NOT NULL;
+CREATE INDEX runs_by_session ON runs (session) WHERE session IS NOT NULL;
+
+-- What can be claimed, and from when: a row for each step and each queue that it is on.
+CREATE TABLE offers (
+    instance INTEGER NOT NULL,
+    step     TEXT    NOT NULL,
+    queue    TEXT    NOT NULL,
+    scope    TEXT    NOT NULL,
+    ready_at INTEGER NOT NULL,
+    position INTEGER NOT NULL,
+    PRIMARY KEY (instance, step, queue)
+) WITHOUT ROWID;
+CREATE INDEX offers_by_queue ON offers (scope, queue, ready_at, instance, position);
+
+CREATE TABLE presence (
+    principal TEXT    NOT NULL,
+    name      TEXT    NOT NULL,
+    seen_at   INTEGER NOT NULL,
+    doc       TEXT    NOT NULL,
+    PRIMARY KEY (principal, name)
+) WITHOUT ROWID;

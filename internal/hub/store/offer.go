@@ -1,0 +1,102 @@
+package store
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+	"time"
+)
+
+// A Queue holds the offers of one kind of order in one pool.
+type Queue struct{ Kind, Pool string }
+
+// key is unambiguous because a pool's name has no colon.
+func (q Queue) key() string { return q.Pool + ":" + q.Kind }
+
+// An Offer is a step of a flow that can be claimed.
+type Offer struct{ Flow, Step string }
+
+// Offering reports whether any step of the flow is on offer, now or for later.
+func (f *Flow) Offering() bool { return len(f.offers) > 0 }
+
+// Offer puts a step on queues from readyAt on. A step that is already waiting keeps its place.
+func (tx *Tx) Offer(f *Flow, step string, queues []Queue, readyAt time.Time) {
+	if old, ok := f.offers[step]; ok && (old.Equal(readyAt) || !old.After(tx.Now) && !readyAt.After(tx.Now)) {
+		return
+	}
+	tx.Withdraw(f, step)
+	for _, queue := range queues {
+		tx.exec(`INSERT INTO offers (instance, step, queue, scope, ready_at, position) VALUES ($1, $2, $3, $4, $5, $6)
+			ON CONFLICT DO NOTHING`,
+			f.seq, step, queue.key(), f.Scope, readyAt.UnixMilli(), f.Def().Step(step).Index)
+	}
+	f.offers[step], f.changed = readyAt, true
+}
+
+// Withdraw takes a step off its queues, if it is on any.
+func (tx *Tx) Withdraw(f *Flow, step string) {
+	if _, ok := f.offers[step]; ok {
+		tx.exec(`DELETE FROM offers WHERE instance = $1 AND step = $2`, f.seq, step)
+		delete(f.offers, step)
+		f.changed = true
+	}
+}
+
+// WithdrawAll takes every step of a flow off its queues.
+func (tx *Tx) WithdrawAll(f *Flow) {
+	for step := range f.offers {
+		tx.Withdraw(f, step)
+	}
+}
+
+func (tx *Tx) loadOffers(f *Flow) {
+	var step string
+	var readyAt int64
+	tx.scan(`SELECT step, ready_at FROM offers WHERE instance = $1`, []any{f.seq}, []any{&step, &readyAt}, func() {
+		f.offers[step] = time.UnixMilli(readyAt)
+	})
+}
+
+// ReadyQueues returns the queues in scope that have a claimable offer, the one
+// with the oldest first. It seeks from queue to queue, so their lengths cost nothing.
+func (tx *Tx) ReadyQueues(scope string) []Queue {
+	type head struct {
+		key     string
+		readyAt int64
+	}
+	var heads []head
+	var h head
+	for tx.scan(`SELECT queue, ready_at FROM offers WHERE scope = $1 AND queue > $2 ORDER BY queue, ready_at LIMIT 1`,
+		[]any{scope, h.key}, []any{&h.key, &h.readyAt}, nil) {
+		if h.readyAt <= tx.Now.UnixMilli() {
+			heads = append(heads, h)
+		}
+	}
+	slices.SortStableFunc(heads, func(a, b head) int { return cmp.Compare(a.readyAt, b.readyAt) })
+	queues := make([]Queue, len(heads))
+	for i, h := range heads {
+		queues[i].Pool, queues[i].Kind, _ = strings.Cut(h.key, ":")
+	}
+	return queues
+}
+
+// Offers returns the oldest claimable offers of a queue in scope.
+func (tx *Tx) Offers(scope string, queue Queue, limit int) []Offer {
+	var offers []Offer
+	var offer Offer
+	tx.scan(`SELECT i.id, o.step FROM offers o JOIN instances i ON i.seq = o.instance
+		WHERE o.scope = $1 AND o.queue = $2 AND o.ready_at <= $3 ORDER BY o.ready_at, o.instance, o.position LIMIT $4`,
+		[]any{scope, queue.key(), tx.Now.UnixMilli(), limit}, []any{&offer.Flow, &offer.Step},
+		func() { offers = append(offers, offer) })
+	return offers
+}
+
+// OffersOf returns some claimable offers that one flow has on a queue.
+func (tx *Tx) OffersOf(f *Flow, queue Queue, limit int) []Offer {
+	var offers []Offer
+	for _, step := range column[string](tx, `SELECT step FROM offers WHERE instance = $1 AND queue = $2 AND ready_at <= $3 LIMIT $4`,
+		f.seq, queue.key(), tx.Now.UnixMilli(), limit) {
+		offers = append(offers, Offer{f.ID, step})
+	}
+	return offers
+}

@@ -1,0 +1,147 @@
+package hub
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/base64"
+	"encoding/json"
+	"errors"
+	"strings"
+	"time"
+
+	"owenwork/internal/engine"
+	"owenwork/internal/hub/store"
+	"owenwork/internal/protocol"
+	"owenwork/internal/workflow"
+)
+
+// A submission is a value for one owed path, read before the transaction begins.
+type submission struct {
+	path  string
+	value json.RawMessage
+	// flaw is why there is no value.
+	flaw    error
+	receipt *receipt
+}
+
+// Submit pays one owed path of a run.
+func (h *Hub) Submit(ctx context.Context, p Principal, req protocol.SubmitRequest) (*protocol.SubmitResponse, error) {
+	if req.Value == nil {
+		return nil, badRequest("value is required: a JSON object")
+	}
+	s := submission{path: req.Path}
+	s.value, s.flaw = protocol.Repair(req.Value)
+	s.receipt = readReceipt(s.value)
+	sum, open := digest(s.value), req.Done != nil && !*req.Done
+
+	return updateRun(ctx, h, p, req.RunRef, func(tx *store.Tx, f *store.Flow, run *store.Run) (*protocol.SubmitResponse, error) {
+		reply, answered := run.Replies[s.path]
+		repeated := answered && (reply.Digest == sum || run.Outcome == engine.Failed && reply.Digest == "")
+		switch {
+		case !run.Live() && repeated:
+			return answer(run, s.path), nil
+		case !run.Live():
+			return nil, leaseEnded(run)
+		case run.Order.Owed(s.path) == nil:
+			return nil, badRequest("the run %s does not owe %q%s", run.ID, s.path, suggest(s.path, owedPaths(run)))
+		}
+		contact{tx.Now, req.Holder}.record(f, run)
+		if s.flaw != nil {
+			return unusable(s), nil
+		}
+		if run.Replies == nil {
+			run.Replies = map[string]store.Reply{}
+		}
+		if repeated {
+			reply.Open = reply.Open && open
+		} else {
+			var err error
+			if reply, err = commit(f, run, s, tx.Now); err != nil {
+				return nil, err
+			}
+			reply.Digest, reply.Open = sum, open
+		}
+		run.Replies[s.path] = reply
+		closeIfOver(f, run, tx.Now)
+		return answer(run, s.path), nil
+	})
+}
+
+func unusable(s submission) *protocol.SubmitResponse {
+	outcome := protocol.NotAnObject
+	if errors.Is(s.flaw, protocol.ErrTooLarge) {
+		outcome = protocol.TooLarge
+	}
+	return &protocol.SubmitResponse{Reply: replyf("the value for %s was refused: %v", s.path, s.flaw), Outcome: outcome}
+}
+
+// commit hands a value to the engine, unless it is the receipt of a command that failed.
+func commit(f *store.Flow, run *store.Run, s submission, now time.Time) (store.Reply, error) {
+	step := f.Def().Step(run.Step)
+	// A stale failure says nothing about the new inputs, so the engine refuses it like any stale value.
+	if step.Kind() == workflow.Command && s.receipt != nil && f.Stale(run.Run) == "" {
+		if judgeReceipt(f, step, run, s, now) {
+			return store.Reply{Outcome: protocol.Submitted}, nil
+		}
+		run.Note = s.receipt.summary()
+	}
+	result, err := f.Commit(run.ID, s.path, s.value, false, now)
+	switch result.Verdict {
+	case engine.Approved:
+		// owenloop's runner takes "approved" for a refusal.
+		return store.Reply{Outcome: protocol.Submitted}, nil
+	case engine.BornRejected:
+		run.Note = "its result came too late: " + result.Why
+	}
+	return store.Reply{Outcome: protocol.Outcome(result.Verdict), Why: result.Why}, err
+}
+
+// closeIfOver closes a run that has paid all it owes, or has had its last try at a schema.
+func closeIfOver(f *store.Flow, run *store.Run, now time.Time) {
+	if !run.Live() {
+		return
+	}
+	paid := true
+	for _, debt := range run.Order.Owes {
+		reply := run.Replies[debt.Path]
+		if reply.Outcome == protocol.SchemaRejected && f.Stalled(f.Artifact(debt.Path)) {
+			end(f, run, engine.NoWork, debt.Path+" failed its schema too often", now)
+			return
+		}
+		paid = paid && reply.Outcome.Accepted() && !reply.Open
+	}
+	if paid {
+		end(f, run, engine.OK, run.Note, now)
+	}
+}
+
+func answer(run *store.Run, path string) *protocol.SubmitResponse {
+	reply := run.Replies[path]
+	response := &protocol.SubmitResponse{Outcome: reply.Outcome, Closed: !run.Live()}
+	switch {
+	case run.Outcome == engine.Failed && reply.Outcome == protocol.Submitted:
+		response.Reply, response.Failed = replyf("the receipt is kept, and %s is not green: %s", path, run.Note), true
+	case reply.Outcome.Accepted():
+		response.Reply = replyf("%s is %s", path, reply.Outcome)
+	case reply.Outcome == protocol.SchemaRejected:
+		response.Reply = replyf("the value for %s does not fit its schema: %s", path, reply.Why)
+	default:
+		response.Reply, response.Closed = replyf("the value for %s came too late: %s", path, reply.Why), false
+	}
+	return response
+}
+
+func owedPaths(run *store.Run) []string {
+	paths := make([]string, len(run.Order.Owes))
+	for i, debt := range run.Order.Owes {
+		paths[i] = debt.Path
+	}
+	return paths
+}
+
+func digest(data []byte) string {
+	sum := sha256.Sum256(data)
+	return base64.RawStdEncoding.EncodeToString(sum[:15])
+}
+
+func digestOf(parts ...string) string { return digest([]byte(strings.Join(parts, "\x00"))) }

@@ -1,0 +1,139 @@
+package protocol
+
+// State sums up an instance.
+type State string
+
+// The states of an instance.
+const (
+	Running   State = "running" // something is running, or on offer to a runner
+	Failed    State = "failed"  // nothing can run, and a step has failed
+	Waiting   State = "waiting" // nothing can run until a person acts
+	Done      State = "done"
+	Cancelled State = "cancelled"
+)
+
+// A Summary is an instance in one line.
+type Summary struct {
+	Workflow  string `json:"workflow"`
+	Def       string `json:"def"`
+	Title     string `json:"title,omitempty"`
+	State     State  `json:"state"`
+	CreatedAt Millis `json:"createdAt"`
+	StepsDone int    `json:"stepsDone"`
+	StepCount int    `json:"stepCount"`
+}
+
+// Status is where an instance stands: by step for people, and by artifact as owenloop reports it.
+type Status struct {
+	Reply
+	Summary
+	Steps []StepStatus `json:"steps"`
+	// Up is set on an instance that only `owenwork up` serves.
+	Up           *Up    `json:"up,omitempty"`
+	CancelReason string `json:"cancelReason,omitempty"`
+	// Unserved names the pools that have work and no runner.
+	Unserved []string `json:"unserved,omitempty"`
+
+	Done     bool       `json:"done"`
+	Debts    []Debt     `json:"debts"`
+	Eligible []Firing   `json:"eligible"`
+	Blocked  []Blocked  `json:"blocked"`
+	Pending  []Pending  `json:"pending"`
+	InFlight []InFlight `json:"inFlight"`
+	DefDrift bool       `json:"defDrift,omitempty"`
+}
+
+// Up is the directory and the file that `owenwork up` was last run with.
+type Up struct {
+	Dir  string `json:"dir"`
+	File string `json:"file"`
+}
+
+// StepState is where a step stands.
+type StepState string
+
+// The states of a step. From StepFailed on, they need a person.
+const (
+	StepDone     StepState = "done"
+	StepRunning  StepState = "running"
+	StepReady    StepState = "ready"
+	StepDelayed  StepState = "delayed" // by a backoff, its cadence or a provider's limit
+	StepPaused   StepState = "paused"  // until its daily cap renews
+	StepBlocked  StepState = "blocked"
+	StepFailed   StepState = "failed"
+	StepHeld     StepState = "held" // irreversible, and may have had its effect
+	StepQuestion StepState = "question"
+	StepApproval StepState = "approval"
+	StepInput    StepState = "input"
+)
+
+// NeedsPerson reports whether nothing but a person's act can move the step on.
+func (s StepState) NeedsPerson() bool {
+	return s == StepFailed || s == StepHeld || s == StepQuestion || s == StepApproval || s == StepInput
+}
+
+// A StepStatus describes a step, or an input that has yet to be provided.
+type StepStatus struct {
+	Step  string    `json:"step"`
+	State StepState `json:"state"`
+	// Kind is the kind of order that the step gives.
+	Kind string `json:"kind,omitempty"`
+	// Path is the artifact that a person would act on, and Subject the one that an approval is about.
+	Path    string `json:"path,omitempty"`
+	Subject string `json:"subject,omitempty"`
+	// Detail is a line on why the step is in this state, or on what it made. Tail is the rest.
+	Detail string `json:"detail,omitempty"`
+	Tail   string `json:"tail,omitempty"`
+	// RunFailed says that the latest run failed.
+	RunFailed bool `json:"runFailed,omitempty"`
+	// The times of the latest run, and the end of a delay.
+	StartedAt Millis `json:"startedAt,omitempty"`
+	EndedAt   Millis `json:"endedAt,omitempty"`
+	Until     Millis `json:"until,omitempty"`
+}
+
+// Failed reports whether the step has stopped on a failure, irreversible or not.
+func (s StepStatus) Failed() bool { return s.State == StepFailed || s.State == StepHeld && s.RunFailed }
+
+// A Debt is an artifact that has to be built.
+type Debt struct {
+	Path       string `json:"path"`
+	Acceptance string `json:"acceptance"`
+	Kind       string `json:"kind"`
+	Stalled    bool   `json:"stalled"`
+	Reason     string `json:"reason,omitempty"`
+	Question   string `json:"question,omitempty"`
+	FailedRuns int    `json:"failedRuns,omitempty"`
+	Attempts   int    `json:"attempts,omitempty"`
+}
+
+// A Firing is a step whose inputs are ready, whether or not it is claimed.
+type Firing struct {
+	Step    string   `json:"step"`
+	Key     string   `json:"key"`
+	Inputs  []string `json:"inputs"`
+	Outputs []string `json:"outputs"`
+}
+
+// Blocked is a step that waits for its inputs.
+type Blocked struct {
+	Step      string   `json:"step"`
+	BlockedOn []string `json:"blockedOn"`
+}
+
+// Pending is an artifact that waits for its judges.
+type Pending struct {
+	Path          string   `json:"path"`
+	Version       int      `json:"version"`
+	PendingJudges []string `json:"pendingJudges"`
+}
+
+// InFlight is a held lease.
+type InFlight struct {
+	Step        string `json:"step"`
+	Key         string `json:"key"`
+	Run         string `json:"run"`
+	ClaimedAt   Millis `json:"claimedAt"`
+	HeartbeatAt Millis `json:"heartbeatAt,omitempty"`
+	Attempts    int    `json:"attempts"`
+}
