@@ -1,0 +1,86 @@
+package process
+
+import (
+	"bytes"
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+)
+
+func commandAttr() *syscall.SysProcAttr {
+	return &syscall.SysProcAttr{Setsid: true, Pdeathsig: syscall.SIGKILL}
+}
+
+func pipe() (r, w int, err error) {
+	var fds [2]int
+	err = unix.Pipe2(fds[:], unix.O_CLOEXEC)
+	return fds[0], fds[1], err
+}
+
+// groupProof is the command's mark. The leader's start time would prove
+// nothing here: the leader dies with its parent, and only descendants remain.
+func groupProof(_ int, mark string) string { return mark }
+
+func sameGroup(g Group) bool {
+	return slices.ContainsFunc(members(g.ID), func(pid int) bool {
+		return slices.Contains(strings.Split(string(procFile(pid, "environ")), "\x00"), g.Proof)
+	})
+}
+
+// members returns the live processes of a group.
+func members(pgid int) []int {
+	entries, _ := os.ReadDir("/proc")
+	group := strconv.Itoa(pgid)
+	var pids []int
+	for _, entry := range entries {
+		if pid, err := strconv.Atoi(entry.Name()); err == nil {
+			if stat := liveStat(pid); stat != nil && stat[statGroup] == group {
+				pids = append(pids, pid)
+			}
+		}
+	}
+	return pids
+}
+
+var bootID = sync.OnceValue(func() string {
+	id, _ := os.ReadFile("/proc/sys/kernel/random/boot_id")
+	return string(bytes.TrimSpace(id))
+})
+
+// birth returns "" for a process that has exited.
+func birth(pid int) string {
+	stat := liveStat(pid)
+	if stat == nil {
+		return ""
+	}
+	return bootID() + "+" + stat[statStart]
+}
+
+// Fields of /proc/PID/stat, counted from the one after the name.
+const (
+	statState = 0
+	statGroup = 2
+	statStart = 19
+)
+
+// liveStat returns nil for a process that has exited.
+func liveStat(pid int) []string {
+	data := procFile(pid, "stat")
+	// The name, in parentheses, may itself hold spaces and parentheses.
+	stat := strings.Fields(string(data[bytes.LastIndexByte(data, ')')+1:]))
+	if len(stat) <= statStart || stat[statState] == "Z" {
+		return nil
+	}
+	return stat
+}
+
+// procFile returns nothing for a process that is gone or is not ours to read.
+func procFile(pid int, name string) []byte {
+	data, _ := os.ReadFile("/proc/" + strconv.Itoa(pid) + "/" + name)
+	return data
+}
