@@ -1,0 +1,185 @@
+package execute
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"syscall"
+	"time"
+
+	"owenwork/internal/process"
+	"owenwork/internal/protocol"
+	"owenwork/internal/runner/state"
+	"owenwork/internal/workflow"
+)
+
+// defaultTimeout ends a command that hangs, whose heartbeats would keep its claim for ever.
+const defaultTimeout = 6 * time.Hour
+
+// perform runs the order's command and puts the result into the slot's record.
+// A command that fails has a receipt too; an error means that there is none.
+func (w *Worker) perform(ctx context.Context, slot *state.Slot, order *protocol.Order, log *slog.Logger) (*protocol.Receipt, error) {
+	if err := runnable(order, slot.Owner != ""); err != nil {
+		return nil, err
+	}
+	if ctx.Err() != nil {
+		return nil, context.Cause(ctx)
+	}
+	packet, err := protocol.Marshal(order)
+	if err != nil {
+		return nil, err
+	}
+	slot.Progress.Started = true
+	if err := errors.Join(slot.Save(), os.WriteFile(slot.Dir().PacketPath(slot.Run), packet, 0o600)); err != nil {
+		return nil, fmt.Errorf("cannot use the state directory: %w", err)
+	}
+	if log.Enabled(ctx, slog.LevelInfo) {
+		log.Info("running", "step", order.Step, "dir", workdir(order))
+	}
+
+	started := time.Now()
+	exit, failure := w.run(ctx, slot, order)
+	slot.Progress.Group = process.Group{}
+	if exit != nil && exit.Stopped && failure == nil {
+		return nil, context.Cause(ctx)
+	}
+
+	receipt := w.receipt(slot.RunRef, order, started, exit)
+	if failure == nil {
+		receipt.Payload, failure = w.payload(slot.Dir().OutputPath(slot.Run))
+	}
+	result := &state.Result{}
+	for _, owed := range order.Owes {
+		result.Paths = append(result.Paths, owed.Path)
+	}
+	if result.Receipt, err = encode(receipt, failure); err != nil {
+		return nil, err
+	}
+	slot.Progress.Result = result
+	return receipt, nil
+}
+
+// run returns how the command ended, if it started, and what else went wrong.
+func (w *Worker) run(ctx context.Context, slot *state.Slot, order *protocol.Order) (*process.Exit, error) {
+	stdout, stderr := w.capture.Reset()
+	timeout, err := workflow.Timeout(order.Spec)
+	if err != nil {
+		return nil, err
+	}
+	// A failed chdir would be reported as a missing shell.
+	if order.Workdir != "" {
+		if info, err := os.Stat(order.Workdir); err != nil || !info.IsDir() {
+			return nil, fmt.Errorf("the step's workdir %s is not a directory; create it or correct the step", workdir(order))
+		}
+	}
+	timeout = cmp.Or(timeout, defaultTimeout)
+	limited, cancel := context.WithTimeout(ctx, timeout)
+	defer cancel()
+
+	exit, err := process.Run(limited, process.Command{
+		Args:   []string{"/bin/sh", "-c", order.Command},
+		Dir:    order.Workdir,
+		Env:    w.env(slot, order),
+		Mark:   runVariable + "=" + slot.Run,
+		Stdout: stdout,
+		Stderr: stderr,
+		Started: func(group process.Group) {
+			slot.Progress.Group = group
+			_ = slot.Save() // it matters only if we are killed, and the command is already running
+		},
+	})
+	switch {
+	case err != nil:
+		return nil, err
+	case exit.Stopped && ctx.Err() == nil:
+		return &exit, fmt.Errorf("timed out after %s; raise the step's spec.timeout if it needs longer", timeout)
+	}
+	return &exit, nil
+}
+
+// workdir returns the absolute directory of an order's command, for messages.
+func workdir(order *protocol.Order) string {
+	dir, _ := filepath.Abs(order.Workdir)
+	return cmp.Or(dir, order.Workdir)
+}
+
+func (w *Worker) receipt(run protocol.RunRef, order *protocol.Order, started time.Time, exit *process.Exit) *protocol.Receipt {
+	r := &protocol.Receipt{
+		Kind:         protocol.ReceiptKind,
+		Command:      order.Command,
+		OutputHash:   w.capture.Hash(),
+		OutputTail:   w.capture.Tail(),
+		StartedAt:    protocol.At(started),
+		FinishedAt:   protocol.At(time.Now()),
+		Orchestrator: w.holder.ID,
+		Workflow:     run.Workflow,
+		Run:          run.Run,
+		Step:         order.Step,
+	}
+	r.DurationMs = max(0, int64(r.FinishedAt-r.StartedAt))
+	r.StdoutBytes, r.StderrBytes = w.capture.Sizes()
+	if exit != nil {
+		if r.Signal = exit.Signal; r.Signal == "" {
+			r.ExitCode = &exit.Code
+		}
+	}
+	return r
+}
+
+// encode completes a receipt with what went wrong, and returns it as a value that a hub will take.
+func encode(receipt *protocol.Receipt, failure error) (json.RawMessage, error) {
+	if failure != nil {
+		receipt.Error, receipt.Payload = failure.Error(), nil
+	}
+	value, err := protocol.Marshal(receipt)
+	if err != nil || receipt.Payload == nil {
+		return value, err
+	}
+	// A payload within the limits may still take the receipt over them.
+	if _, err := protocol.Object(value); err != nil {
+		return encode(receipt, unusable(err))
+	}
+	return value, nil
+}
+
+// payload returns the masked object that the command wrote, if it wrote anything.
+func (w *Worker) payload(path string) (json.RawMessage, error) {
+	// Without O_NONBLOCK, a FIFO left there would hang us.
+	file, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	} else if err != nil {
+		return nil, unusable(err)
+	}
+	defer file.Close()
+	if info, err := file.Stat(); err != nil || !info.Mode().IsRegular() {
+		return nil, unusable(errors.New("it is not a regular file"))
+	}
+
+	data, err := io.ReadAll(io.LimitReader(file, protocol.MaxValue+1))
+	switch {
+	case err != nil:
+		return nil, unusable(err)
+	case len(data) > protocol.MaxValue:
+		return nil, unusable(protocol.ErrTooLarge)
+	case len(bytes.TrimSpace(data)) == 0:
+		return nil, nil
+	}
+	object, err := protocol.Object(data)
+	if err != nil {
+		return nil, unusable(err)
+	}
+	return w.masker.MaskJSON(object), nil
+}
+
+func unusable(err error) error {
+	return fmt.Errorf("cannot use what the command wrote to $%s: %w", outputVariable, err)
+}

@@ -1,0 +1,160 @@
+// Package proxy parks at a hub, claims the command orders that it has room for
+// and hands each to a detached exec child.
+//
+// A proxy holds no lease and keeps nothing that matters in memory, so it may
+// be killed at any moment: the next one reads the state directory.
+package proxy
+
+import (
+	"context"
+	"crypto/rand"
+	"fmt"
+	"log/slog"
+	"net/http"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"owenwork/internal/protocol"
+	"owenwork/internal/runner/lease"
+	"owenwork/internal/runner/state"
+)
+
+const (
+	// presenceInterval is a third of the silence after which a hub calls a proxy offline.
+	presenceInterval = time.Minute
+	// tidyInterval is the time between looks at the state directory and at idle children.
+	tidyInterval = 30 * time.Second
+)
+
+// Config says what a proxy serves and how.
+type Config struct {
+	Client *protocol.Client
+	// Child is the command line of an exec that reaches the same hub. The proxy adds the flag that names its slot.
+	Child    []string
+	StateDir string
+	// Name is what the proxy announces itself as. With none, it does not.
+	Name string
+	// Cap is the most orders that run at once. With 0, none is claimed.
+	Cap int
+	// Workflow, if set, is the one instance to serve. Its orders are then recognised
+	// in the state directory whatever address the hub had when they began.
+	Workflow string
+	Pools    []string
+	// PollInterval and CacheDir matter only for a hub that cannot park a claim.
+	PollInterval time.Duration
+	CacheDir     string
+	Log          *slog.Logger
+}
+
+// A Proxy dispatches orders. Its methods are called one after another, not at once.
+type Proxy struct {
+	cfg     Config
+	id      string
+	started time.Time
+	dir     state.Dir
+	log     *slog.Logger
+}
+
+// New returns a proxy, having created its state directory.
+func New(cfg Config) (*Proxy, error) {
+	dir, err := state.Open(cfg.StateDir)
+	if err != nil {
+		return nil, err
+	}
+	return &Proxy{cfg: cfg, id: newID(), started: time.Now(), dir: dir, log: cfg.Log}, nil
+}
+
+// newID returns an id in the shape of owenloop's, cnd_ and a UUID.
+func newID() string {
+	var b [16]byte
+	_, _ = rand.Read(b[:]) // it never fails
+	b[6], b[8] = b[6]&0x0f|0x40, b[8]&0x3f|0x80
+	return fmt.Sprintf("cnd_%x-%x-%x-%x-%x", b[:4], b[4:6], b[6:8], b[8:10], b[10:])
+}
+
+// Run dispatches orders until ctx ends or the hub refuses to serve this proxy.
+// Then it drains: idle children exit, and busy ones finish their orders without it.
+func (p *Proxy) Run(ctx context.Context) error {
+	return p.withPool(ctx, func(ctx context.Context, pool *pool) error {
+		group, ctx := errgroup.WithContext(ctx)
+		group.Go(func() error { return p.stayPresent(ctx) })
+		group.Go(func() error { return newSweeper(pool).run(ctx) })
+		group.Go(func() error {
+			for lease.Sleep(ctx, tidyInterval) {
+				pool.retireIdle(time.Now().Add(-tidyInterval))
+				if err := pool.adopt(); err != nil {
+					p.log.Warn("cannot read the state directory", "error", err)
+				}
+			}
+			return nil
+		})
+		return group.Wait()
+	})
+}
+
+// Once is [Proxy.Run] for a single sweep, which does not wait for work.
+func (p *Proxy) Once(ctx context.Context) error {
+	if _, err := p.Recover(ctx); err != nil {
+		p.log.Warn("an earlier order is still unsettled", "error", err)
+	}
+	return p.withPool(ctx, func(ctx context.Context, pool *pool) error {
+		_ = p.announce(ctx) // it is logged, and has no bearing on the sweep
+		if err := newSweeper(pool).turn(ctx); ctx.Err() == nil {
+			return explain(err)
+		}
+		return nil
+	})
+}
+
+func (p *Proxy) withPool(ctx context.Context, serve func(context.Context, *pool) error) error {
+	disown, err := p.dir.Own(p.id)
+	if err != nil {
+		return err
+	}
+	defer disown()
+	pool := newPool(p)
+	defer pool.drain()
+	if err := pool.adopt(); err != nil {
+		return err
+	}
+	return serve(ctx, pool)
+}
+
+func (p *Proxy) stayPresent(ctx context.Context) error {
+	for {
+		pause := presenceInterval
+		if err := p.announce(ctx); protocol.StatusOf(err) == http.StatusUnauthorized {
+			return explain(err)
+		} else if err != nil && !protocol.Refused(err) {
+			pause = max(presenceInterval/6, protocol.RetryAfter(err))
+		}
+		if !lease.Sleep(ctx, pause) {
+			return nil
+		}
+	}
+}
+
+func (p *Proxy) announce(ctx context.Context) error {
+	if p.cfg.Name == "" {
+		return nil
+	}
+	_, err := p.cfg.Client.Presence(ctx, protocol.PresenceRequest{
+		Name:        p.cfg.Name,
+		ServePools:  append([]string{}, p.cfg.Pools...), // never null
+		ConductorID: p.id,
+		StartedAt:   protocol.At(p.started),
+	})
+	if protocol.StatusOf(err) != 0 {
+		p.log.Warn("the hub did not take this proxy's presence", "error", err)
+	}
+	return err
+}
+
+// explain adds the remedy to a refused token.
+func explain(err error) error {
+	if protocol.StatusOf(err) == http.StatusUnauthorized {
+		return fmt.Errorf("%w (%w)", lease.ErrUnauthorized, err)
+	}
+	return err
+}

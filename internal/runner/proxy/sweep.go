@@ -1,0 +1,190 @@
+package proxy
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	mathrand "math/rand/v2"
+	"net/http"
+	"time"
+
+	"owenwork/internal/protocol"
+	"owenwork/internal/runner/lease"
+)
+
+const (
+	// parkTime is how long a claim waits at the hub, less than load balancers let a request idle.
+	parkTime = 25 * time.Second
+	// maxErrorPause is how soon a hub that has come back is noticed.
+	maxErrorPause = 10 * time.Second
+	// claimGrace is how long a drain waits to learn what its last claim took.
+	claimGrace = 2 * time.Second
+	// minPause keeps a hub that answers at once with nothing from making us spin.
+	minPause = 10 * time.Millisecond
+	// handoverPatience is about a quarter of what starting a child costs. In a chain,
+	// the hub offers the next order just before the last one's child hears that it is done.
+	handoverPatience = 2 * time.Millisecond
+)
+
+// A sweeper gets orders from the hub. It begins by polling, which every hub
+// understands, and parks its claims once the hub shows that it can.
+type sweeper struct {
+	*pool
+	parks bool
+	// requestID belongs to a claim whose answer we have not heard, and may have taken orders.
+	requestID string
+	poll      polling
+}
+
+func newSweeper(pool *pool) *sweeper {
+	return &sweeper{pool: pool, poll: polling{cursor: -1, cooling: newCooling(), bundles: map[string]fetched{}}}
+}
+
+// run sweeps until ctx ends or the hub refuses us for good.
+func (s *sweeper) run(ctx context.Context) error {
+	for failures := 0; ctx.Err() == nil; {
+		switch err := s.turn(ctx); {
+		case ctx.Err() != nil:
+		case err == nil:
+			failures = 0
+			s.rest(ctx)
+		case protocol.Refused(err) || protocol.StatusOf(err) == http.StatusUnauthorized:
+			return explain(err)
+		default:
+			failures++
+			pause := max(lease.Backoff(failures, maxErrorPause, mathrand.Float64()), protocol.RetryAfter(err))
+			s.log.Warn("cannot get work", "error", err, "retry", pause.Round(time.Millisecond))
+			lease.Sleep(ctx, pause)
+		}
+	}
+	s.withdraw(ctx)
+	return nil
+}
+
+// turn sweeps once, if there is room and may be work.
+func (s *sweeper) turn(ctx context.Context) error {
+	if !s.parks {
+		if err := s.wake(ctx); err != nil || !s.poll.owed {
+			return err
+		}
+	}
+	room := s.room()
+	if room == 0 {
+		return nil
+	}
+	if s.poll.cooling.resting(s.cfg.Workflow, time.Now()) {
+		return s.sweepInbox(ctx, nil)
+	}
+
+	asked, parked := time.Now(), s.parks
+	resp, err := s.claim(ctx, room)
+	switch {
+	case err != nil:
+		return err
+	case resp.Claimed:
+		if parked && len(resp.Orders) == 0 {
+			lease.Sleep(ctx, 10*minPause-time.Since(asked))
+		}
+		return s.dispatchClaimed(ctx, resp.Orders)
+	case s.cfg.Workflow != "":
+		return s.swept(s.dispatchSwept(ctx, s.cfg.Workflow, resp))
+	}
+	return s.sweepInbox(ctx, resp)
+}
+
+// rest waits until another turn is worth taking.
+func (s *sweeper) rest(ctx context.Context) {
+	var due <-chan time.Time
+	if !s.parks {
+		due = time.After(s.poll.pause(max(s.cfg.PollInterval, minPause), time.Now()))
+	} else if s.room() > 0 {
+		return
+	}
+	select {
+	case <-s.freed:
+		s.poll.owed = true // a hub does not count a child's exit as a change
+	case <-due:
+	case <-ctx.Done():
+	}
+}
+
+// claim asks for up to limit commands. A hub that does not understand answers
+// with its inbox, or with all that the pinned instance offers.
+func (s *sweeper) claim(ctx context.Context, limit int) (*protocol.WhatsNextResponse, error) {
+	if s.requestID == "" {
+		s.requestID = rand.Text()
+	}
+	req := protocol.WhatsNextRequest{
+		Workflow:   s.cfg.Workflow,
+		ServePools: s.cfg.Pools,
+		Claim:      true,
+		Limit:      limit,
+		Kinds:      []string{protocol.KindCommand},
+		RequestID:  s.requestID,
+	}
+	ask := s.ask
+	if s.parks && ctx.Err() == nil {
+		ask, req.WaitMs = s.cfg.Client.WhatsNext, parkTime.Milliseconds()
+	}
+	resp, err := ask(ctx, req)
+	if err == nil {
+		s.requestID, s.parks = "", resp.Claimed
+	}
+	return resp, err
+}
+
+// ask makes a request that does not park, and hears it out even if ctx ends.
+func (s *sweeper) ask(ctx context.Context, req protocol.WhatsNextRequest) (*protocol.WhatsNextResponse, error) {
+	ctx, cancel := lease.Grace(ctx, claimGrace)
+	defer cancel()
+	return s.cfg.Client.WhatsNext(ctx, req)
+}
+
+// withdraw repeats a parked claim that was cut short, to hand back what it took
+// at that very moment. If this fails, those orders lapse at the hub.
+func (s *sweeper) withdraw(ctx context.Context) {
+	if !s.parks || s.requestID == "" {
+		return
+	}
+	if resp, err := s.claim(ctx, 1); err == nil {
+		_ = s.dispatchClaimed(ctx, resp.Orders)
+	}
+}
+
+// dispatchClaimed starts orders that the hub chose for us. That hub also spaces out a failing step's runs.
+func (s *sweeper) dispatchClaimed(ctx context.Context, orders []protocol.Handout) error {
+	if len(orders) == 1 {
+		s.awaitIdle(handoverPatience)
+	}
+	var jobs []*job
+	for _, order := range orders {
+		jobs = append(jobs, &job{run: protocol.RunRef{Workflow: order.Workflow, Run: order.Run}, step: order.Step})
+	}
+	return s.dispatch(ctx, jobs)
+}
+
+// dispatch starts the jobs that there is room for, and hands back the others at once.
+func (s *sweeper) dispatch(ctx context.Context, jobs []*job) error {
+	for i, j := range jobs {
+		if ctx.Err() != nil || s.room() == 0 {
+			return s.handBack(ctx, jobs[i:], "", "the runner has no room for it")
+		}
+		if err := s.start(j); err != nil {
+			return errors.Join(err,
+				s.handBack(ctx, jobs[i:i+1], protocol.Crashed, err.Error()),
+				s.handBack(ctx, jobs[i+1:], "", "the runner cannot start it"))
+		}
+	}
+	return nil
+}
+
+// handBack stops at the first failure: the rest would fare no better, and lapse at the hub in any case.
+func (s *sweeper) handBack(ctx context.Context, jobs []*job, cause protocol.Cause, reason string) error {
+	for _, j := range jobs {
+		claim := lease.Claim{Client: s.cfg.Client, Run: j.run}
+		if err := claim.Release(ctx, cause, reason); err != nil && !errors.Is(err, lease.ErrForbidden) {
+			return err
+		}
+	}
+	return nil
+}
