@@ -7,6 +7,9 @@ import (
 	"os"
 
 	"github.com/spf13/cobra"
+
+	"owenwork/internal/cli/display"
+	"owenwork/internal/workflow"
 )
 
 // Exit codes.
@@ -45,21 +48,21 @@ func Main(args []string) int {
 	case errors.Is(err, errReported):
 		return exitFailure
 	case misused || !started:
-		fmt.Fprintf(os.Stderr, "owenwork: %v\nRun '%s --help' for usage.\n", err, cmd.CommandPath())
+		fmt.Fprintf(os.Stderr, "owenwork: %s\nRun '%s --help' for usage.\n", display.Text(err.Error()), cmd.CommandPath())
 		return exitUsage
 	default:
-		fmt.Fprintf(os.Stderr, "owenwork: %v\n", err)
+		// Mistakes in a file stand alone as file:line, which editors can follow.
+		if _, inFile := errors.AsType[workflow.ErrorList](err); !inFile {
+			fmt.Fprint(os.Stderr, "owenwork: ")
+		}
+		fmt.Fprintln(os.Stderr, display.Text(err.Error()))
 		return exitFailure
 	}
 }
 
 func newRoot() *cobra.Command {
-	root := &cobra.Command{
-		Use:           "owenwork",
-		Short:         "Get agent and command work done to the end",
-		SilenceErrors: true,
-		SilenceUsage:  true,
-	}
-	root.AddCommand()
+	root := group("owenwork", "Get agent and command work done to the end")
+	root.Version, root.SilenceErrors, root.SilenceUsage = version(), true, true
+	root.AddCommand(newUp(), newFlow(), newProxy(), newExec(), newHub(), newVersion())
 	return root
 }

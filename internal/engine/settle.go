@@ -27,7 +27,11 @@ func (in *Instance) settle(now time.Time) {
 			}
 		}
 		for _, d := range decisions {
-			in.sendBack(d.artifact, Rejected, Reason{At: now, Action: "reject", Kind: Structural, By: Engine, Text: d.why})
+			reason := Reason{At: now, Action: "reject", Kind: Structural, By: Engine, Text: d.why}
+			if effect := in.def.Output(d.artifact.Path).Step.Effect; effect != nil && !effect.Idempotent {
+				reason.Kind, reason.Text = Irreversible, "it has run before and cannot be undone, but "+d.why
+			}
+			in.sendBack(d.artifact, Rejected, reason)
 		}
 	}
 }

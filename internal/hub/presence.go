@@ -27,9 +27,6 @@ func (h *Hub) Presence(ctx context.Context, p Principal, req protocol.PresenceRe
 	}
 	now := time.Now()
 	response := &protocol.PresenceResponse{Reply: replyf("seen"), OK: true, Name: req.Name, LastSeen: protocol.At(now)}
-	if p.Scope != "" {
-		return response, nil // an `up` serves nobody else's work
-	}
 	return response, explain(h.store.Update(ctx, func(tx *store.Tx) error {
 		tx.Seen(store.Presence{PresenceRequest: req, Principal: p.Name, SeenAt: now}, now.Add(-rememberFor))
 		return nil

@@ -31,11 +31,14 @@ type Plan struct {
 	BelowInput, BelowEdit []string
 	// Outdated are the ids of live runs that must end first, and Unsafe their irreversible steps.
 	Outdated, Unsafe []string
+	// Cancelled says that there is nothing to resume.
+	Cancelled bool
 }
 
 // Plan changes nothing.
 func (h *Hub) Plan(ctx context.Context, id string, job Job) (Plan, error) {
 	return view(ctx, h, id, func(_ *store.Tx, f *store.Flow) (plan Plan, _ error) {
+		plan.Cancelled = f.Cancelled()
 		var fromEdits []string
 		edits := edited(f, job.Def)
 		for _, step := range edits {

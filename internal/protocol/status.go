@@ -1,5 +1,7 @@
 package protocol
 
+import "slices"
+
 // State sums up an instance.
 type State string
 
@@ -136,4 +138,15 @@ type InFlight struct {
 	ClaimedAt   Millis `json:"claimedAt"`
 	HeartbeatAt Millis `json:"heartbeatAt,omitempty"`
 	Attempts    int    `json:"attempts"`
+}
+
+// Stopped returns the state of an instance that nothing is serving any more.
+func (s *Status) Stopped() State {
+	switch {
+	case s.State != Running:
+		return s.State
+	case slices.ContainsFunc(s.Steps, StepStatus.Failed):
+		return Failed
+	}
+	return Waiting
 }

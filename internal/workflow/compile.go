@@ -40,7 +40,7 @@ func compile(r *report, data []byte) (*Def, position) {
 	}
 
 	c := compiler{
-		def:       new(Def),
+		def:       &Def{source: string(data)},
 		graph:     newGraph(),
 		size:      size,
 		executors: map[string]bool{},

@@ -36,6 +36,7 @@ type Def struct {
 	Invariants  json.RawMessage `json:"invariants,omitempty"`
 
 	hash      string
+	source    string
 	inputs    map[string]*Input
 	steps     map[string]*Step
 	outputs   map[string]*Output
@@ -122,6 +123,9 @@ const (
 
 // Hash identifies the definition's meaning: comments and layout do not move it.
 func (d *Def) Hash() string { return d.hash }
+
+// Source returns the text that the definition was compiled from, or "" if it was decoded.
+func (d *Def) Source() string { return d.source }
 
 // Input returns the named input, or nil.
 func (d *Def) Input(name string) *Input { return d.inputs[name] }

@@ -101,7 +101,7 @@ func TestHashIgnoresHowTheFileWasSaved(t *testing.T) {
 		"CRLF":              strings.ReplaceAll(clean, "\n", "\r\n"),
 		"CR":                strings.ReplaceAll(clean, "\n", "\r"),
 		"byte order mark":   "\ufeff" + clean,
-		"trailing spaces":   strings.ReplaceAll(clean, "\n", " \t\r\n"),
+		"trailing spaces":   strings.NewReplacer("]\n", "] \t\r\n", ":\n", ":  \n").Replace(clean),
 		"blank lines":       "\n\n" + strings.ReplaceAll(clean, "\n  - name", "\n\n\n  - name") + "\n\n",
 		"document markers":  "%YAML 1.2\n---\n" + clean + "...\n---\n",
 		"newer spellings":   strings.NewReplacer("worker", "executor", "labels", "capabilities").Replace(clean),
@@ -112,6 +112,9 @@ func TestHashIgnoresHowTheFileWasSaved(t *testing.T) {
 				t.Errorf("got\n%s\nwant\n%s", got.Encode(), want.Encode())
 			}
 		})
+	}
+	if got := parse(t, minimal+"title: |\r\n  -- \r\n  kept\r\n").Title; got != "-- \nkept\n" {
+		t.Errorf("title = %q, want the space at the end of its first line kept", got)
 	}
 	if got := parse(t, minimal+"title: |\n  No final newline").Title; got != "No final newline\n" {
 		t.Errorf("title = %q", got)

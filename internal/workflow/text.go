@@ -7,7 +7,7 @@ import (
 )
 
 // cleanText undoes what editors do to a file unasked: it drops a byte order
-// mark and spaces at the ends of lines, and ends every line with a line feed.
+// mark and ends every line with a line feed.
 // It reports false if data is not text that YAML can hold.
 func cleanText(r *report, data []byte) (string, bool) {
 	if len(data) > maxSize {
@@ -27,7 +27,7 @@ func cleanText(r *report, data []byte) (string, bool) {
 	var at position
 	for line := range strings.Lines(text) {
 		at.line++
-		line = strings.TrimRight(line, " \t\n")
+		line = strings.TrimSuffix(line, "\n")
 		if !utf8.ValidString(line) {
 			r.errorf(at, "this line is not valid UTF-8; save the file as UTF-8")
 			return "", false
@@ -40,7 +40,7 @@ func cleanText(r *report, data []byte) (string, bool) {
 			r.errorf(at, "tags are not supported; remove this directive")
 		}
 		// The parser admits no other version, and typing follows 1.2 whatever it is told.
-		if line == "%YAML 1.2" {
+		if strings.TrimSpace(line) == "%YAML 1.2" {
 			line = "%YAML 1.1"
 		}
 		clean.WriteString(line)

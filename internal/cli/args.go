@@ -1,0 +1,111 @@
+package cli
+
+import (
+	"encoding/json"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"owenwork/internal/protocol"
+)
+
+// exactly accepts the named arguments. Those in brackets may be left out.
+func exactly(names ...string) cobra.PositionalArgs {
+	return func(_ *cobra.Command, args []string) error {
+		switch {
+		case len(args) > len(names):
+			return fmt.Errorf("unexpected argument %q", args[len(names)])
+		case len(args) < len(names) && !strings.HasPrefix(names[len(args)], "["):
+			return fmt.Errorf("%s is missing", names[len(args)])
+		}
+		return nil
+	}
+}
+
+// group returns a command that only holds others. Calling it with none of them is a usage error.
+func group(use, short string, commands ...*cobra.Command) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:                        use,
+		Short:                      short,
+		Args:                       cobra.ArbitraryArgs,
+		SuggestionsMinimumDistance: 2,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if len(args) == 0 {
+				fmt.Fprintln(os.Stderr, cmd.UsageString())
+				return usagef("a command is missing")
+			}
+			if near := cmd.SuggestionsFor(args[0]); len(near) > 0 {
+				return usagef("unknown command %q; did you mean %q?", args[0], near[0])
+			}
+			return usagef("unknown command %q", args[0])
+		},
+	}
+	cmd.AddCommand(commands...)
+	return cmd
+}
+
+func addJSONFlag(flags *pflag.FlagSet, on *bool) {
+	flags.BoolVar(on, "json", false, "print the result as JSON")
+}
+
+func printJSON(v any) error {
+	encoder := json.NewEncoder(os.Stdout)
+	encoder.SetEscapeHTML(false)
+	return encoder.Encode(v)
+}
+
+func addInputFlag(cmd *cobra.Command, inputs *[]string) {
+	cmd.Flags().StringArrayVar(inputs, "input", nil, "give an input a value: `NAME=JSON` or NAME=@FILE (repeatable)")
+}
+
+func readInputs(flags []string) (map[string]json.RawMessage, error) {
+	inputs := map[string]json.RawMessage{}
+	for _, flag := range flags {
+		name, text, ok := strings.Cut(flag, "=")
+		switch {
+		case !ok || name == "":
+			return nil, usagef("--input %.80q: write it as NAME=JSON or NAME=@FILE", flag)
+		case inputs[name] != nil:
+			return nil, usagef("--input %s is given twice", name)
+		}
+		var err error
+		if inputs[name], err = readValue(text); err != nil {
+			return nil, fmt.Errorf("--input %s: %w", name, err)
+		}
+	}
+	return inputs, nil
+}
+
+// readValue reads a JSON object from an argument, or from the file that it names as @FILE.
+func readValue(arg string) (json.RawMessage, error) {
+	path, fromFile := strings.CutPrefix(arg, "@")
+	if !fromFile {
+		value, err := protocol.Object([]byte(arg))
+		if err != nil {
+			return nil, usageError{err}
+		}
+		return value, nil
+	}
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	// The limit is on the compact value, so an indented file may be larger.
+	data, err := io.ReadAll(io.LimitReader(file, protocol.MaxRequest+1))
+	if err != nil {
+		return nil, err
+	}
+	if len(data) > protocol.MaxRequest {
+		return nil, fmt.Errorf("%s: %w", path, protocol.ErrTooLarge)
+	}
+	value, err := protocol.Object(data)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	return value, nil
+}

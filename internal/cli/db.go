@@ -1,0 +1,83 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/spf13/pflag"
+)
+
+const (
+	localDir = ".owenwork"
+	localDB  = localDir + "/hub.db"
+)
+
+func addDBFlag(flags *pflag.FlagSet, db *string) {
+	flags.StringVar(db, "db", "", "the hub's SQLite database at `PATH` (default $OWENWORK_DB, else "+localDB+")")
+}
+
+// chosenDB returns the store that --db or OWENWORK_DB names, or "", and the flags that name it again.
+func chosenDB(flag string) (db string, flags []string) {
+	if flag != "" {
+		return flag, []string{"--db", flag}
+	}
+	return os.Getenv("OWENWORK_DB"), nil
+}
+
+// nearestDB returns the local store of the working directory or the closest one above it, or "".
+func nearestDB() (string, error) {
+	dir, err := workingDir()
+	if err != nil {
+		return "", err
+	}
+	for {
+		db := filepath.Join(dir, localDB)
+		if _, err := os.Stat(db); err == nil {
+			return db, nil
+		}
+		if dir == filepath.Dir(dir) {
+			return "", nil
+		}
+		dir = filepath.Dir(dir)
+	}
+}
+
+// prepareDB makes the folder for a store and returns the store's real path.
+// With no store named it is the working directory's, in a folder that git ignores.
+func prepareDB(db string) (string, error) {
+	if isURL(db) {
+		return "", usagef("--db takes the path of a SQLite database; other databases are not supported yet")
+	}
+	local := db == ""
+	if local {
+		db = localDB
+	}
+	dir := filepath.Dir(db)
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return "", fmt.Errorf("cannot make a folder for the hub's database: %w; name another place with --db", err)
+	}
+	ignore := filepath.Join(dir, ".gitignore")
+	if info, err := os.Stat(ignore); local && (errors.Is(err, fs.ErrNotExist) || err == nil && info.Size() == 0) {
+		if err := os.WriteFile(ignore, []byte("*\n"), 0o600); err != nil {
+			return "", err
+		}
+	}
+	dir, err := realPath(dir)
+	return filepath.Join(dir, filepath.Base(db)), err
+}
+
+func isURL(db string) bool { return strings.Contains(db, "://") }
+
+func workingDir() (string, error) { return realPath(".") }
+
+func realPath(path string) (string, error) {
+	path, err := filepath.Abs(path)
+	if err != nil {
+		return "", err
+	}
+	return filepath.EvalSymlinks(path)
+}

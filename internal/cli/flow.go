@@ -1,0 +1,123 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"owenwork/internal/cli/display"
+	"owenwork/internal/hub"
+	"owenwork/internal/hub/api"
+	"owenwork/internal/protocol"
+	"owenwork/internal/settings"
+)
+
+var errNoHub = errors.New("there is no hub here: run `owenwork up FILE` or `owenwork flow push FILE` first, or name one with --db or --origin")
+
+// An operator is a command's connection to the hub that its flags choose.
+type operator struct {
+	db, origin string
+	json       bool
+
+	client *protocol.Client
+	place  display.Place
+}
+
+func newFlow() *cobra.Command {
+	o := new(operator)
+	cmd := group("flow", "Publish workflows, and start, inspect and answer their instances",
+		o.push(), o.start(), o.list(), o.status(), o.show(),
+		o.provide(), o.accept(), o.reject(), o.retry(), o.adopt(), o.cancel())
+	o.addFlags(cmd)
+	return cmd
+}
+
+func (o *operator) addFlags(cmd *cobra.Command) {
+	flags := cmd.PersistentFlags()
+	addDBFlag(flags, &o.db)
+	flags.StringVar(&o.origin, "origin", "", "the `URL` of a served hub")
+	addJSONFlag(flags, &o.json)
+	cmd.MarkFlagsMutuallyExclusive("db", "origin")
+}
+
+type action func(ctx context.Context, args []string) error
+
+// run returns a command's body, which has the hub for as long as it lasts.
+func (o *operator) run(fn action) func(*cobra.Command, []string) error {
+	return func(cmd *cobra.Command, args []string) error {
+		return o.with(cmd.Context(), false, func(ctx context.Context) error { return fn(ctx, args) })
+	}
+}
+
+// with connects to the chosen hub and calls fn. With create, a store that is not there is made.
+func (o *operator) with(ctx context.Context, create bool, fn func(context.Context) error) error {
+	db, err := o.choose()
+	if err != nil && (!create || !errors.Is(err, errNoHub)) {
+		return err
+	}
+	if o.origin != "" {
+		if o.client, err = connect(o.origin); err != nil {
+			return err
+		}
+		defer o.client.Close()
+		return fn(ctx)
+	}
+
+	if db, err = prepareDB(db); err != nil {
+		return err
+	}
+	h, err := hub.Open(ctx, hub.Config{DB: db})
+	if err != nil {
+		return err
+	}
+	local := func(context.Context, string) (hub.Principal, error) { return hub.Local, nil }
+	o.client = protocol.NewLocalClient(api.Handler(h, local, slog.New(slog.DiscardHandler)))
+	return errors.Join(fn(ctx), h.Close())
+}
+
+// choose sets origin for a served hub, or else returns the store to open.
+func (o *operator) choose() (db string, err error) {
+	if o.place.Dir, err = workingDir(); err != nil {
+		return "", err
+	}
+	if o.origin != "" {
+		o.place.Flags = []string{"--origin", o.origin}
+		return "", nil
+	}
+	if db, o.place.Flags = chosenDB(o.db); db != "" {
+		if _, err := os.Stat(db); err != nil && !isURL(db) {
+			return db, fmt.Errorf("%s: %w", db, errNoHub)
+		}
+		return db, nil
+	}
+
+	config, err := settings.Load(settings.Values{})
+	if err != nil {
+		return "", err
+	}
+	switch db, err = nearestDB(); {
+	case err != nil:
+		return "", err
+	case db == "" && config.HubOrigin == "":
+		return "", errNoHub
+	case db == "":
+		o.origin = config.HubOrigin
+	case config.HubOrigin != "" && os.Getenv("OWENWORK_TOKEN") != "":
+		return "", usagef("there are two hubs; choose one with %s or %s",
+			display.Command("--db", db), display.Command("--origin", config.HubOrigin))
+	}
+	return db, nil
+}
+
+// print writes a response as JSON, or else the line for people.
+func (o *operator) print(response any, line string) error {
+	if o.json {
+		return printJSON(response)
+	}
+	_, err := fmt.Println(display.Line(line))
+	return err
+}

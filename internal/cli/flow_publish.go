@@ -1,0 +1,144 @@
+package cli
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"owenwork/internal/cli/display"
+	"owenwork/internal/protocol"
+	"owenwork/internal/workflow"
+)
+
+func (o *operator) push() *cobra.Command {
+	return &cobra.Command{
+		Use:   "push FILE|DIR...",
+		Short: "Check workflows and publish them to the hub",
+		Long: `Check workflows and publish them to the hub. If any is invalid, none is published.
+Instances that have already started keep their version until you adopt the new one.`,
+		Example: "  owenwork flow push nightly.yaml\n  owenwork flow push workflows/",
+		Args:    cobra.MinimumNArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			defs, err := loadAll(args)
+			if err != nil {
+				return err
+			}
+			return o.with(cmd.Context(), true, func(ctx context.Context) error { return o.publish(ctx, defs) })
+		},
+	}
+}
+
+// loadAll reports the mistakes of every file at once.
+func loadAll(paths []string) ([]*workflow.Def, error) {
+	var defs []*workflow.Def
+	var errs []error
+	for _, path := range paths {
+		if info, err := os.Stat(path); err != nil || !info.IsDir() {
+			def, err := workflow.Load(path)
+			defs, errs = append(defs, def), append(errs, err)
+			continue
+		}
+		found, err := workflow.LoadDir(os.DirFS(path), path)
+		if err == nil && len(found) == 0 {
+			err = fmt.Errorf("%s has no *.yaml or *.yml file", path)
+		}
+		for _, name := range slices.Sorted(maps.Keys(found)) {
+			defs = append(defs, found[name])
+		}
+		errs = append(errs, err)
+	}
+	if err := errors.Join(errs...); err != nil {
+		return nil, err
+	}
+	hashes := map[string]string{}
+	for _, def := range defs {
+		if hash, ok := hashes[def.Name]; ok && hash != def.Hash() {
+			return nil, fmt.Errorf("two of these files define the workflow %q; rename one", def.Name)
+		}
+		hashes[def.Name] = def.Hash()
+	}
+	return defs, nil
+}
+
+func (o *operator) publish(ctx context.Context, defs []*workflow.Def) error {
+	var responses []*protocol.PublishResponse
+	for _, def := range defs {
+		response, err := o.client.Publish(ctx, protocol.PublishRequest{YAML: def.Source()})
+		if err != nil {
+			return err
+		}
+		if !response.OK {
+			return fmt.Errorf("the hub refused %s: %s", def.Name, response.Error)
+		}
+		responses = append(responses, response)
+		if change := map[bool]string{false: "published", true: "unchanged"}[response.Unchanged]; !o.json {
+			fmt.Printf("%s version %d %s\n", display.Line(response.Name), response.Version, change)
+		}
+	}
+	if o.json {
+		return printJSON(responses)
+	}
+	return nil
+}
+
+func (o *operator) start() *cobra.Command {
+	var inputs []string
+	cmd := &cobra.Command{
+		Use:     "start NAME",
+		Short:   "Start an instance of a published workflow, and print its id",
+		Example: `  owenwork flow start nightly --input 'branch={"name": "main"}'`,
+		Args:    exactly("NAME"),
+		RunE: o.run(func(ctx context.Context, args []string) error {
+			provide, err := readInputs(inputs)
+			if err != nil {
+				return err
+			}
+			response, err := o.client.Start(ctx, protocol.StartRequest{Name: args[0], Provide: provide, RequestID: rand.Text()})
+			if err != nil {
+				return err
+			}
+			return o.print(response, response.Workflow)
+		}),
+	}
+	addInputFlag(cmd, &inputs)
+	return cmd
+}
+
+func (o *operator) adopt() *cobra.Command {
+	return &cobra.Command{
+		Use:   "adopt ID",
+		Short: "Move an instance to the newest version of its workflow",
+		Long: `Move an instance to the newest version of its workflow. New steps and inputs appear,
+removed ones go, and what is built stays built unless what it consumes has changed.`,
+		Example: "  owenwork flow adopt wf_4ab38481",
+		Args:    exactly("ID"),
+		RunE: o.run(func(ctx context.Context, args []string) error {
+			return o.acknowledge(o.client.Adopt(ctx, protocol.AdoptRequest{Workflow: args[0]}))
+		}),
+	}
+}
+
+func (o *operator) cancel() *cobra.Command {
+	var text string
+	cmd := &cobra.Command{
+		Use:     "cancel ID",
+		Short:   "End an instance for good, and stop its commands",
+		Example: "  owenwork flow cancel wf_4ab38481 --text 'wrong branch'",
+		Args:    exactly("ID"),
+		RunE: o.run(func(ctx context.Context, args []string) error {
+			response, err := o.client.Cancel(ctx, protocol.CancelRequest{Workflow: args[0], Reason: text})
+			if err != nil {
+				return err
+			}
+			return o.print(response, response.Text)
+		}),
+	}
+	cmd.Flags().StringVar(&text, "text", "", "why, for its status")
+	return cmd
+}

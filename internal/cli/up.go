@@ -1,0 +1,134 @@
+package cli
+
+import (
+	"encoding/json"
+	"fmt"
+	"os"
+	"runtime"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"owenwork/internal/cli/display"
+	"owenwork/internal/cli/up"
+	"owenwork/internal/hub"
+	"owenwork/internal/protocol"
+	"owenwork/internal/workflow"
+)
+
+type upCommand struct {
+	db        string
+	inputs    []string
+	cap       int
+	new, keep bool
+	json      bool
+}
+
+func newUp() *cobra.Command {
+	var c upCommand
+	cmd := &cobra.Command{
+		Use:   "up FILE",
+		Short: "Run a workflow on this machine, or resume it",
+		Long: `Run a workflow on this machine until it is done or nothing more can run.
+
+Run it again with the same file and it carries on: finished steps are kept, and
+failed or edited ones run again. It exits 0 only when the workflow is done.`,
+		Example: `  owenwork up examples/hello.yaml
+  owenwork up ship.yaml --input 'release={"tag": "v1.2.0"}' --cap 8`,
+		Args: exactly("FILE"),
+		RunE: c.run,
+	}
+	addInputFlag(cmd, &c.inputs)
+	addDBFlag(cmd.Flags(), &c.db)
+	addJSONFlag(cmd.Flags(), &c.json)
+	cmd.Flags().IntVar(&c.cap, "cap", max(runtime.NumCPU(), 3), "run at most `N` commands at once")
+	cmd.Flags().BoolVar(&c.new, "new", false, "start a new instance even if there is one to resume")
+	cmd.Flags().BoolVar(&c.keep, "keep", false, "resume although files have changed since finished steps saw them")
+	cmd.MarkFlagsMutuallyExclusive("new", "keep")
+	return cmd
+}
+
+func (c *upCommand) run(cmd *cobra.Command, args []string) error {
+	if c.cap < 1 {
+		return usagef("--cap must be at least 1")
+	}
+	job, err := c.job(args[0])
+	if err != nil {
+		return err
+	}
+	db, flags := chosenDB(c.db)
+	if db, err = prepareDB(db); err != nil {
+		return err
+	}
+	child, err := upChild()
+	if err != nil {
+		return err
+	}
+	steps := make([]string, len(job.Def.Steps))
+	for i, step := range job.Def.Steps {
+		steps[i] = step.Name
+	}
+
+	ctx, stop := interruptible(cmd.Context())
+	defer stop()
+	place, done := display.Place{Dir: job.Up.Dir, Flags: flags}, false
+	err = up.Run(ctx, up.Options{
+		Job: job, DB: db, Cap: c.cap, New: c.new, Keep: c.keep, Child: child,
+		Place: place, Progress: display.NewProgress(os.Stderr, steps),
+		Report: func(status *protocol.Status, artifacts []protocol.Artifact) error {
+			done = status.Done
+			return c.report(status, artifacts, place)
+		},
+	})
+	if err == nil && !done {
+		return errReported
+	}
+	return err
+}
+
+func (c *upCommand) job(file string) (job hub.Job, err error) {
+	if job.Inputs, err = readInputs(c.inputs); err != nil {
+		return job, err
+	}
+	if job.Def, err = workflow.Load(file); err != nil {
+		return job, err
+	}
+	if err := hub.CheckInputs(job.Def, job.Inputs); err != nil {
+		return job, fmt.Errorf("--input: %w", err)
+	}
+	job.Up.File = file
+	job.Up.Dir, err = workingDir()
+	return job, err
+}
+
+// upResult is what `up --json` prints.
+type upResult struct {
+	Workflow  string                `json:"workflow"`
+	Done      bool                  `json:"done"`
+	Stopped   protocol.State        `json:"stopped,omitempty"`
+	Artifacts map[string]upArtifact `json:"artifacts"`
+}
+
+type upArtifact struct {
+	State string          `json:"state"`
+	Value json.RawMessage `json:"value"`
+}
+
+func (c *upCommand) report(status *protocol.Status, artifacts []protocol.Artifact, place display.Place) error {
+	fmt.Fprintln(os.Stderr)
+	if !c.json {
+		display.Stopped(os.Stdout, status, place, time.Now())
+		return nil
+	}
+	display.Stopped(os.Stderr, status, place, time.Now())
+	result := upResult{Workflow: status.Workflow, Done: status.Done, Artifacts: map[string]upArtifact{}}
+	if !status.Done {
+		if result.Stopped = protocol.Failed; status.Stopped() == protocol.Waiting {
+			result.Stopped = protocol.Waiting
+		}
+	}
+	for _, a := range artifacts {
+		result.Artifacts[a.Path] = upArtifact{a.State, a.Value}
+	}
+	return printJSON(result)
+}
