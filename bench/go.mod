@@ -1,0 +1,3 @@
+module owenwork/bench
+
+go 1.26.0

@@ -1,0 +1,85 @@
+package main
+
+import (
+	"bufio"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"syscall"
+	"time"
+)
+
+const idleFor = 30 * time.Second
+
+// idle measures a served hub, a proxy parked at it, and an exec whose command is silent.
+func idle(l *lab) []figure {
+	// The command says who its exec is, and then waits to be let go.
+	dir := l.project("  - {name: wait, executor: command, command: 'echo $PPID > started; cat stop', produces: [out]}\n")
+	for _, name := range []string{"started", "stop"} {
+		check(syscall.Mkfifo(filepath.Join(dir, name), 0o600))
+	}
+	output(l.owenwork(dir, "flow", "push", "w.yaml"))
+	output(l.owenwork(dir, "flow", "start", "w"))
+
+	hub := l.owenwork(dir, "hub", "serve", "--listen", "127.0.0.1:0")
+	hub.Env = append(hub.Env, "OWENWORK_TOKEN=bench")
+	stdout := must(hub.StdoutPipe())
+	defer background(hub)()
+	proxy := l.owenwork(dir, "proxy", "--origin", firstLine(stdout))
+	proxy.Env = hub.Env
+	defer background(proxy)()
+	child := must(strconv.Atoi(strings.TrimSpace(string(must(os.ReadFile(filepath.Join(dir, "started")))))))
+	defer func() { check(os.WriteFile(filepath.Join(dir, "stop"), nil, 0o600)) }()
+
+	processes := []struct {
+		name   string
+		pid    int
+		maxMiB float64
+	}{{"proxy", proxy.Process.Pid, 20}, {"exec", child, 20}, {"hub", hub.Process.Pid, 40}}
+	before := map[int]time.Duration{}
+	for _, p := range processes {
+		before[p.pid] = cpuTime(p.pid)
+	}
+	time.Sleep(idleFor)
+
+	var figures []figure
+	for _, p := range processes {
+		rss, cpu := residentMiB(p.pid), 100*(cpuTime(p.pid)-before[p.pid]).Seconds()/idleFor.Seconds()
+		figures = append(figures, figure{
+			what:     "an idle " + p.name,
+			measured: fmt.Sprintf("%.1f MiB, %.2f%% CPU", rss, cpu),
+			target:   fmt.Sprintf("at most %.0f MiB, 0.5%%", p.maxMiB),
+			holds:    rss <= p.maxMiB && cpu < 0.5,
+		})
+	}
+	return figures
+}
+
+func background(cmd *exec.Cmd) (stop func()) {
+	check(cmd.Start())
+	return func() {
+		check(cmd.Process.Signal(syscall.SIGTERM))
+		check(cmd.Wait())
+	}
+}
+
+func firstLine(r io.Reader) string {
+	return strings.TrimSpace(must(bufio.NewReader(r).ReadString('\n')))
+}
+
+// residentMiB includes the pages of the binary, although its processes share them.
+func residentMiB(pid int) float64 {
+	pages := strings.Fields(string(must(os.ReadFile(fmt.Sprintf("/proc/%d/statm", pid)))))[1]
+	return float64(must(strconv.Atoi(pages))*os.Getpagesize()) / mib
+}
+
+func cpuTime(pid int) (total time.Duration) {
+	for _, path := range must(filepath.Glob(fmt.Sprintf("/proc/%d/task/*/schedstat", pid))) {
+		total += time.Duration(must(strconv.Atoi(strings.Fields(string(must(os.ReadFile(path))))[0])))
+	}
+	return total
+}
