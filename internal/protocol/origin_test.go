@@ -7,18 +7,18 @@ import (
 
 func TestNormalizeOrigin(t *testing.T) {
 	for raw, want := range map[string]string{
-		" HTTPS://Hub.Example:443/a?b#c\n": "https://hub.example",
-		"https://u:p@hub.example/":         "https://hub.example",
-		"https://hub.example:08443":        "https://hub.example:8443",
-		"https://bücher.example":           "https://xn--bcher-kva.example",
-		"https://my_hub.internal":          "https://my_hub.internal",
-		"http://LocalHost:8787/":           "http://localhost:8787",
-		"http://127.0.0.1:8787":            "http://127.0.0.1:8787",
-		"http://[0:0::1]:8787":             "http://[::1]:8787",
-		"http://127.1:80":                  "http://127.0.0.1",
-		"http://0x7f000001":                "http://127.0.0.1",
+		"HTTPS://Hub.Example:443/a?b#c": "https://hub.example",
+		"https://u:p@hub.example/":      "https://hub.example",
+		"https://hub.example:08443":     "https://hub.example:8443",
+		"https://bücher.example":        "https://xn--bcher-kva.example",
+		"https://my_hub.internal":       "https://my_hub.internal",
+		"http://LocalHost:8787/":        "http://localhost:8787",
+		"http://127.0.0.1:8787":         "http://127.0.0.1:8787",
+		"http://[0:0::1]:8787":          "http://[::1]:8787",
+		"http://127.1:80":               "http://127.0.0.1",
+		"http://0x7f000001":             "http://127.0.0.1",
 	} {
-		if got, err := NormalizeOrigin(raw); got != want || err != nil {
+		if got, err := NormalizeOrigin(" " + raw + "\n"); got != want || err != nil {
 			t.Errorf("%q: got %q, %v; want %q", raw, got, err, want)
 		}
 	}

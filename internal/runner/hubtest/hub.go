@@ -183,11 +183,12 @@ func (h *Hub) claim(s Step, requestID string) *Run {
 	return run
 }
 
-// End ends a run behind its runner's back. With no outcome it lapses, which wakes nobody.
+// End ends a run, if it is open, behind its runner's back. With no outcome it lapses, which wakes nobody.
 func (h *Hub) End(ref protocol.RunRef, outcome string) {
 	h.update(func() {
-		run := h.find(ref)
-		run.Open, run.Outcome = false, outcome
+		if run := h.find(ref); run.Open {
+			run.Open, run.Outcome = false, outcome
+		}
 	})
 }
 

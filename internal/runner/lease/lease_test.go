@@ -49,7 +49,7 @@ func (f *fixture) hold() context.Context {
 }
 
 // after lets d pass, and then expects the lease to have ended with want, or with nil to be held.
-func (f *fixture) after(d time.Duration, held context.Context, want error) {
+func (f *fixture) after(held context.Context, d time.Duration, want error) {
 	f.Helper()
 	time.Sleep(d)
 	synctest.Wait()
@@ -80,7 +80,7 @@ func TestARefusalEndsTheLeaseAtOnce(t *testing.T) {
 		inBubble(t, hubtest.Plain, func(f *fixture) {
 			held := f.hold()
 			f.outage(hubtest.Answer(status))
-			f.after(DefaultInterval, held, want)
+			f.after(held, DefaultInterval, want)
 
 			began := time.Now()
 			if _, err := Acquire(f.Context(), f.cfg); !errors.Is(err, want) || time.Since(began) > 0 {
@@ -108,7 +108,7 @@ func TestBeatsFallWellInsideTheLease(t *testing.T) {
 	for terms, want := range map[*protocol.Lease]int{{}: 2, {TTLMs: 300_000}: 2, {TTLMs: 30_000}: 12, {Lasting: true}: 120} {
 		inBubble(t, hubtest.Extended, func(f *fixture) {
 			f.hub.Terms = *terms
-			f.after(2*time.Minute, f.hold(), nil)
+			f.after(f.hold(), 2*time.Minute, nil)
 			if f.beats() != want {
 				f.Errorf("%+v: %d beats in two minutes, want %d", terms, f.beats(), want)
 			}
@@ -122,7 +122,7 @@ func TestAFailedBeatIsExplainedByAskingForTheOrder(t *testing.T) {
 			inBubble(t, dialect, func(f *fixture) {
 				held := f.hold()
 				f.hub.End(f.cfg.Run, outcome)
-				f.after(DefaultInterval, held, want)
+				f.after(held, DefaultInterval, want)
 			})
 		}
 	}
@@ -133,12 +133,12 @@ func TestAnOutageEndsTheLeaseOnlyWhenItMustHaveLapsed(t *testing.T) {
 		inBubble(t, dialect, func(f *fixture) {
 			held := f.hold()
 			f.outage(hubtest.Answer(503))
-			f.after(DefaultInterval+10*time.Second, held, nil)
+			f.after(held, DefaultInterval+10*time.Second, nil)
 			if f.beats() < 5 {
 				f.Errorf("%d tries in the first ten seconds", f.beats())
 			}
-			f.after(ttl-DefaultInterval-11*time.Second, held, nil)
-			f.after(time.Second, held, ErrUnreachable)
+			f.after(held, ttl-DefaultInterval-11*time.Second, nil)
+			f.after(held, time.Second, ErrUnreachable)
 		})
 	}
 }
@@ -148,9 +148,9 @@ func TestAShortOutageIsForgotten(t *testing.T) {
 		held := f.hold()
 		for range 3 {
 			f.outage(hubtest.Answer(503))
-			f.after(3*time.Minute, held, nil)
+			f.after(held, 3*time.Minute, nil)
 			f.outage(nil)
-			f.after(time.Minute, held, nil)
+			f.after(held, time.Minute, nil)
 		}
 	})
 }
@@ -161,10 +161,10 @@ func TestALastingLeaseOutlivesAnyOutageAndAStrangersRefusal(t *testing.T) {
 		held := f.hold()
 		f.outage(hubtest.Answer(http.StatusUnauthorized))
 		f.skew.Store(int64(1000 * time.Hour))
-		f.after(10*time.Minute, held, nil)
+		f.after(held, 10*time.Minute, nil)
 		f.outage(nil)
 		f.hub.End(f.cfg.Run, "released")
-		f.after(time.Second, held, ErrReleased)
+		f.after(held, time.Second, ErrReleased)
 	})
 }
 
@@ -173,12 +173,12 @@ func TestAHubThatNeverAnswersDoesNotStopTheBeats(t *testing.T) {
 		f.hub.Terms.TTLMs = 9000
 		held := f.hold()
 		f.outage(hubtest.Hang().Times(2)) // a beat and its probe
-		f.after(8*time.Second, held, nil)
+		f.after(held, 8*time.Second, nil)
 		if f.beats() < 2 {
 			f.Errorf("%d beats", f.beats())
 		}
 		f.outage(hubtest.Hang())
-		f.after(15*time.Second, held, ErrUnreachable)
+		f.after(held, 15*time.Second, ErrUnreachable)
 	})
 }
 
@@ -186,7 +186,7 @@ func TestBeatsHonourRetryAfter(t *testing.T) {
 	inBubble(t, hubtest.Plain, func(f *fixture) {
 		held := f.hold()
 		f.outage(hubtest.Throttle("100"))
-		f.after(DefaultInterval+99*time.Second, held, nil)
+		f.after(held, DefaultInterval+99*time.Second, nil)
 		if probes := len(f.hub.Calls("get_order")) - 1; f.beats() != 1 || probes != 0 {
 			f.Errorf("%d beats and %d probes", f.beats(), probes)
 		}
@@ -197,10 +197,10 @@ func TestTheLeaseIsCheckedWithinSecondsOfAClockJump(t *testing.T) {
 	for _, jump := range []time.Duration{time.Hour, -time.Hour} {
 		inBubble(t, hubtest.Extended, func(f *fixture) {
 			held := f.hold()
-			f.after(time.Second, held, nil)
+			f.after(held, time.Second, nil)
 			f.hub.End(f.cfg.Run, "")
 			f.skew.Store(int64(jump))
-			f.after(glance, held, ErrLost)
+			f.after(held, glance, ErrLost)
 		})
 	}
 }
@@ -215,8 +215,8 @@ func TestMaxLeaseEndsALeaseThatIsStillRenewed(t *testing.T) {
 	inBubble(t, hubtest.Extended, func(f *fixture) {
 		f.hub.Terms = protocol.Lease{Lasting: true, ExpiresInMs: 90_500}
 		held := f.hold()
-		f.after(90*time.Second, held, nil)
-		f.after(500*time.Millisecond, held, ErrExpired)
+		f.after(held, 90*time.Second, nil)
+		f.after(held, 500*time.Millisecond, ErrExpired)
 	})
 }
 

@@ -102,20 +102,20 @@ func TestTwoProxiesOnOneStateDirectoryLeaveEachOthersChildrenAlone(t *testing.T)
 	f.expectRuns("first", 1)
 }
 
-// strand leaves a dead child with a saved result for a step.
-func (f *fixture) strand(step string) {
-	f.hub.Offer(hubtest.Command(step, "echo saved"))
+// strand leaves a dead child with a saved result for "step".
+func (f *fixture) strand() {
+	f.hub.Offer(hubtest.Command("step", "echo saved"))
 	f.hub.Break(hubtest.Hang(), "submit")
 	_, drain := f.run()
 	f.hub.AwaitCalls("submit", 1)
 	drain()
-	f.kill(step)
+	f.kill("step")
 	f.hub.Break(nil, "submit")
 }
 
 func TestRecoverDeliversADeadChildsResult(t *testing.T) {
 	inBothDialects(t, func(f *fixture) {
-		f.strand("step")
+		f.strand()
 		f.hub.Break(hubtest.Answer(http.StatusBadGateway).Times(1), "submit")
 		if _, err := f.newProxy().Recover(f.Context()); err == nil {
 			f.Error("a failed delivery went unreported")
@@ -132,7 +132,7 @@ func TestRecoverDeliversADeadChildsResult(t *testing.T) {
 
 func TestRunKeepsOfferingADeadChildsResult(t *testing.T) {
 	f := newFixture(t, hubtest.Plain)
-	f.strand("step")
+	f.strand()
 	f.hub.Break(hubtest.Answer(http.StatusInternalServerError).Times(2), "submit")
 	f.run()
 	f.hub.AwaitReceipt("step")
@@ -141,7 +141,7 @@ func TestRunKeepsOfferingADeadChildsResult(t *testing.T) {
 
 func TestAResultForARunThatIsOverIsNotOfferedForEver(t *testing.T) {
 	inBothDialects(t, func(f *fixture) {
-		f.strand("step")
+		f.strand()
 		f.hub.End(f.hub.Runs("step")[0].RunRef, "")
 		if _, err := f.newProxy().Recover(f.Context()); err != nil {
 			f.Fatal(err)
@@ -152,7 +152,7 @@ func TestAResultForARunThatIsOverIsNotOfferedForEver(t *testing.T) {
 
 func TestAResultGoesOnlyToItsOwnHubOrItsPinnedInstance(t *testing.T) {
 	f := newFixture(t, hubtest.Extended)
-	f.strand("step")
+	f.strand()
 	f.cfg.Client = hubtest.Dial(t, f.hub.Listen())
 	for _, want := range []string{"", "ok"} {
 		if _, err := f.newProxy().Recover(t.Context()); err != nil || f.hub.Runs("step")[0].Outcome != want {
