@@ -42,7 +42,7 @@ linters:
             - { pkg: owenwork/internal/hub, desc: hub and runner meet only in protocol }
             - { pkg: owenwork/internal/engine, desc: hub and runner meet only in protocol }
         protocol:
-          files: ["**/internal/protocol/**"]
+          files: ["**/internal/protocol/**", "!$test"]
           deny:
             - { pkg: owenwork, desc: both ends import protocol, so it imports neither }
         cli:

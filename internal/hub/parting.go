@@ -29,7 +29,7 @@ func (h *Hub) part(ctx context.Context, p Principal, ref protocol.RunRef, sum st
 				return &protocol.Ack{Reply: replyf("%s", run.Note), Closed: true}, nil
 			}
 			if err := fn(f, run, tx.Now); err != nil {
-				return &protocol.Ack{Reply: replyf("%v", err)}, nil //nolint:nilerr // the protocol reports it as ok: false
+				return &protocol.Ack{Reply: replyf("%v", err)}, nil
 			}
 			run.Parting = sum
 		}

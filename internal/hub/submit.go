@@ -17,10 +17,8 @@ import (
 
 // A submission is a value for one owed path, read before the transaction begins.
 type submission struct {
-	path  string
-	value json.RawMessage
-	// flaw is why there is no value.
-	flaw    error
+	path    string
+	value   json.RawMessage
 	receipt *receipt
 }
 
@@ -29,9 +27,8 @@ func (h *Hub) Submit(ctx context.Context, p Principal, req protocol.SubmitReques
 	if req.Value == nil {
 		return nil, badRequest("value is required: a JSON object")
 	}
-	s := submission{path: req.Path}
-	s.value, s.flaw = protocol.Repair(req.Value)
-	s.receipt = readReceipt(s.value)
+	value, flaw := protocol.Repair(req.Value)
+	s := submission{req.Path, value, readReceipt(value)}
 	sum, open := digest(s.value), req.Done != nil && !*req.Done
 
 	return updateRun(ctx, h, p, req.RunRef, func(tx *store.Tx, f *store.Flow, run *store.Run) (*protocol.SubmitResponse, error) {
@@ -46,8 +43,8 @@ func (h *Hub) Submit(ctx context.Context, p Principal, req protocol.SubmitReques
 			return nil, badRequest("the run %s does not owe %q%s", run.ID, s.path, suggest(s.path, owedPaths(run)))
 		}
 		contact{tx.Now, req.Holder}.record(f, run)
-		if s.flaw != nil {
-			return unusable(s), nil
+		if s.value == nil {
+			return unusable(s.path, flaw), nil
 		}
 		if run.Replies == nil {
 			run.Replies = map[string]store.Reply{}
@@ -67,12 +64,12 @@ func (h *Hub) Submit(ctx context.Context, p Principal, req protocol.SubmitReques
 	})
 }
 
-func unusable(s submission) *protocol.SubmitResponse {
+func unusable(path string, flaw error) *protocol.SubmitResponse {
 	outcome := protocol.NotAnObject
-	if errors.Is(s.flaw, protocol.ErrTooLarge) {
+	if errors.Is(flaw, protocol.ErrTooLarge) {
 		outcome = protocol.TooLarge
 	}
-	return &protocol.SubmitResponse{Reply: replyf("the value for %s was refused: %v", s.path, s.flaw), Outcome: outcome}
+	return &protocol.SubmitResponse{Reply: replyf("the value for %s was refused: %v", path, flaw), Outcome: outcome}
 }
 
 // commit hands a value to the engine, unless it is the receipt of a command that failed.

@@ -57,7 +57,7 @@ type StartResponse struct {
 	Status   *Status `json:"status"`
 }
 
-// InstancesResponse, which is ours, lists instances, newest first.
+// InstancesResponse (ours) lists instances, newest first.
 type InstancesResponse struct {
 	Reply
 	Instances []Summary `json:"instances"`
@@ -65,7 +65,7 @@ type InstancesResponse struct {
 	More bool `json:"more,omitempty"`
 }
 
-// ArtifactsResponse, which is ours, holds artifacts with their values.
+// ArtifactsResponse (ours) holds artifacts with their values.
 type ArtifactsResponse struct {
 	Reply
 	Workflow  string     `json:"workflow"`
@@ -91,7 +91,7 @@ type ProvideRequest struct {
 	Value    json.RawMessage `json:"value"`
 }
 
-// AcceptRequest, which is ours, turns an artifact green on a person's word.
+// AcceptRequest (ours) turns an artifact green on a person's word.
 // Here and in the next two, Path may name a step instead of its output.
 type AcceptRequest struct {
 	Workflow string          `json:"workflow"`
@@ -113,7 +113,7 @@ type RetryRequest struct {
 	Text     string `json:"text,omitempty"`
 }
 
-// AdoptRequest, which is ours, moves an instance to the newest version of its workflow.
+// AdoptRequest (ours) moves an instance to the newest version of its workflow.
 type AdoptRequest struct {
 	Workflow string `json:"workflow"`
 }

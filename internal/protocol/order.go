@@ -207,7 +207,7 @@ type AskRequest struct {
 	Context  json.RawMessage `json:"context,omitempty"`
 }
 
-// FailRequest, which is ours, ends a run that has no value to submit.
+// FailRequest (ours) ends a run that has no value to submit.
 type FailRequest struct {
 	RunRef
 	Text string `json:"text"`

@@ -5,14 +5,16 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
+	"unicode/utf8"
 )
 
 // ErrTooLarge is returned by [Object] for a value over [MaxValue].
 var ErrTooLarge = errors.New("it is over the limit of 8 MiB for a value; put the data in a file and pass its path")
 
 // Object returns data as an artifact's value: one compact JSON object within
-// the limits. A byte order mark is ignored and invalid UTF-8 becomes U+FFFD.
+// the limits. A byte order mark is ignored.
 func Object(data []byte) (json.RawMessage, error) {
 	data = bytes.TrimPrefix(data, []byte("\ufeff"))
 	var buf bytes.Buffer
@@ -27,8 +29,11 @@ func Object(data []byte) (json.RawMessage, error) {
 		return nil, errors.New(`it must be a JSON object, such as {"value": 1}`)
 	case nesting(value) > MaxNesting:
 		return nil, fmt.Errorf("it is nested more than %d levels deep", MaxNesting)
+	case !utf8.Valid(value):
+		line := 1 + slices.IndexFunc(bytes.Split(data, []byte("\n")), func(line []byte) bool { return !utf8.Valid(line) })
+		return nil, fmt.Errorf("its line %d is not UTF-8; save it as UTF-8", line)
 	}
-	return bytes.ToValidUTF8(value, []byte("\ufffd")), nil
+	return value, nil
 }
 
 // syntaxError parses data again because only Unmarshal reports an offset.

@@ -23,17 +23,17 @@ func (tx *Tx) Tagged(tag string, unfinished bool) string {
 
 // Newest finds the latest flows.
 func (tx *Tx) Newest(limit int) []string {
-	return column[string](tx, `SELECT id FROM instances ORDER BY seq DESC LIMIT $1`, limit)
+	return column[string](tx, `SELECT id FROM instances ORDER BY seq DESC LIMIT $1 + 0`, limit)
 }
 
 // Unfinished finds the latest flows that are neither done nor cancelled.
 func (tx *Tx) Unfinished(limit int) []string {
-	return column[string](tx, `SELECT id FROM instances WHERE NOT finished ORDER BY seq DESC LIMIT $1`, limit)
+	return column[string](tx, `SELECT id FROM instances WHERE NOT finished ORDER BY seq DESC LIMIT $1 + 0`, limit)
 }
 
 // Due finds flows in scope whose DueAt lies before t.
 func (tx *Tx) Due(scope string, t time.Time, limit int) []string {
-	return column[string](tx, `SELECT id FROM instances WHERE scope = $1 AND due_at < $2 LIMIT $3`, scope, t.UnixMilli(), limit)
+	return column[string](tx, `SELECT id FROM instances WHERE scope = $1 AND due_at < $2 LIMIT $3 + 0`, scope, t.UnixMilli(), limit)
 }
 
 // ClaimedBy finds the flows that have a live run with the given Request.

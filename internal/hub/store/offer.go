@@ -85,7 +85,7 @@ func (tx *Tx) Offers(scope string, queue Queue, limit int) []Offer {
 	var offers []Offer
 	var offer Offer
 	tx.scan(`SELECT i.id, o.step FROM offers o JOIN instances i ON i.seq = o.instance
-		WHERE o.scope = $1 AND o.queue = $2 AND o.ready_at <= $3 ORDER BY o.ready_at, o.instance, o.position LIMIT $4`,
+		WHERE o.scope = $1 AND o.queue = $2 AND o.ready_at <= $3 ORDER BY o.ready_at, o.instance, o.position LIMIT $4 + 0`,
 		[]any{scope, queue.key(), tx.Now.UnixMilli(), limit}, []any{&offer.Flow, &offer.Step},
 		func() { offers = append(offers, offer) })
 	return offers
@@ -94,7 +94,7 @@ func (tx *Tx) Offers(scope string, queue Queue, limit int) []Offer {
 // OffersOf returns some claimable offers that one flow has on a queue.
 func (tx *Tx) OffersOf(f *Flow, queue Queue, limit int) []Offer {
 	var offers []Offer
-	for _, step := range column[string](tx, `SELECT step FROM offers WHERE instance = $1 AND queue = $2 AND ready_at <= $3 LIMIT $4`,
+	for _, step := range column[string](tx, `SELECT step FROM offers WHERE instance = $1 AND queue = $2 AND ready_at <= $3 LIMIT $4 + 0`,
 		f.seq, queue.key(), tx.Now.UnixMilli(), limit) {
 		offers = append(offers, Offer{f.ID, step})
 	}

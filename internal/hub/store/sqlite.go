@@ -40,7 +40,7 @@ func openSQLite(ctx context.Context, path string) (*sql.DB, error) {
 
 	query := url.Values{
 		"_pragma": {"journal_mode(WAL)", "synchronous(FULL)", "fullfsync(1)"},
-		// Values are private, so every file of the database takes the lock's mode.
+		// Values are private, so the database and its log take the lock's mode.
 		"modeof": {lock.Path()},
 	}
 	// SQLite does not read "+" as a space.

@@ -33,6 +33,8 @@ func (tx *Tx) check(err error) bool {
 	return tx.err == nil
 }
 
+// prepare compiles each query once. SQLite compiles one again at every use if
+// its limit is a bare parameter, which is why ours say "LIMIT $1 + 0".
 func (tx *Tx) prepare(query string) *sql.Stmt {
 	if tx.err != nil {
 		return nil
