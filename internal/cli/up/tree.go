@@ -38,6 +38,10 @@ func treeDigest(ctx context.Context, dir string, skip func(path string) bool) (s
 	for _, entry := range indexed { // "mode object stage\tpath"
 		info, path, _ := strings.Cut(entry, "\t")
 		contents[path] = info[:strings.LastIndexByte(info, ' ')]
+		// Links and submodules are always read from disk, so that staging one changes nothing.
+		if !strings.HasPrefix(info, "100") {
+			differing = append(differing, path)
+		}
 	}
 	differing = slices.DeleteFunc(differing, func(path string) bool { return skip(filepath.Join(top, path)) })
 	if err := hashFiles(ctx, top, differing, contents, skip); err != nil {
@@ -52,11 +56,11 @@ func treeDigest(ctx context.Context, dir string, skip func(path string) bool) (s
 	return fmt.Sprintf("%x", digest.Sum(nil)), nil
 }
 
-// hashFiles sets the contents of paths to what git's index would hold for them.
+// hashFiles sets the contents of paths from disk: for a file, to what git's index would hold.
 func hashFiles(ctx context.Context, top string, paths []string, contents map[string]string, skip func(string) bool) error {
 	var regular []string
 	var names []byte
-	for _, path := range slices.Compact(paths) {
+	for _, path := range slices.Compact(slices.Sorted(slices.Values(paths))) {
 		full := filepath.Join(top, path)
 		info, err := os.Lstat(full)
 		switch {
@@ -72,8 +76,10 @@ func hashFiles(ctx context.Context, top string, paths []string, contents map[str
 			if contents[path], err = treeDigest(ctx, full, skip); err != nil {
 				return err
 			}
-		default:
+		case info.Mode()&os.ModeSymlink != 0:
 			contents[path], _ = os.Readlink(full)
+		default:
+			delete(contents, path)
 		}
 	}
 	out, err := process.Output(ctx, top, names, "git", "hash-object", "--stdin-paths")
@@ -85,15 +91,15 @@ func hashFiles(ctx context.Context, top string, paths []string, contents map[str
 
 // quoteForGit writes a path in the C style that git reads from a line.
 func quoteForGit(path string) string {
-	quoted := `"`
+	quoted := []byte{'"'}
 	for _, c := range []byte(path) {
 		if c < ' ' || c == '"' || c == '\\' {
-			quoted += fmt.Sprintf(`\%03o`, c)
+			quoted = fmt.Appendf(quoted, `\%03o`, c)
 		} else {
-			quoted += string([]byte{c})
+			quoted = append(quoted, c)
 		}
 	}
-	return quoted + `"`
+	return string(quoted) + `"`
 }
 
 func exists(path string) bool {
