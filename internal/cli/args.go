@@ -5,22 +5,28 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
 	"strings"
 
+	"github.com/agnivade/levenshtein"
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
 	"owenwork/internal/protocol"
 )
 
-// exactly accepts the named arguments. Those in brackets may be left out.
+// exactly accepts the named arguments. Those in brackets may be left out,
+// and a last one that ends in "..." may be repeated.
 func exactly(names ...string) cobra.PositionalArgs {
 	return func(_ *cobra.Command, args []string) error {
+		repeats := len(names) > 0 && strings.HasSuffix(names[len(names)-1], "...")
 		switch {
-		case len(args) > len(names):
+		case len(args) > len(names) && !repeats:
 			return fmt.Errorf("unexpected argument %q", args[len(names)])
 		case len(args) < len(names) && !strings.HasPrefix(names[len(args)], "["):
-			return fmt.Errorf("%s is missing", names[len(args)])
+			return fmt.Errorf("%s is missing", strings.TrimSuffix(names[len(args)], "..."))
+		case slices.Contains(args, ""): // an unset shell variable, most likely
+			return fmt.Errorf("%s is empty", strings.Trim(names[min(slices.Index(args, ""), len(names)-1)], "[]."))
 		}
 		return nil
 	}
@@ -39,7 +45,10 @@ func group(use, short string, commands ...*cobra.Command) *cobra.Command {
 				return usagef("a command is missing")
 			}
 			if near := cmd.SuggestionsFor(args[0]); len(near) > 0 {
-				return usagef("unknown command %q; did you mean %q?", args[0], near[0])
+				nearest := slices.MinFunc(near, func(a, b string) int {
+					return levenshtein.ComputeDistance(args[0], a) - levenshtein.ComputeDistance(args[0], b)
+				})
+				return usagef("unknown command %q; did you mean %q?", args[0], nearest)
 			}
 			return usagef("unknown command %q", args[0])
 		},
