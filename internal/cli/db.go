@@ -20,12 +20,12 @@ func addDBFlag(flags *pflag.FlagSet, db *string) {
 	flags.StringVar(db, "db", "", "the hub's SQLite database at `PATH` (default $OWENWORK_DB, else "+localDB+")")
 }
 
-// chosenDB returns the store that --db or OWENWORK_DB names, or "", and the flags that name it again.
-func chosenDB(flag string) (db string, flags []string) {
+// chosenDB returns the store that --db or OWENWORK_DB names, or "", and the --db that a suggested command needs.
+func chosenDB(flag string) (db, again string) {
 	if flag != "" {
-		return flag, []string{"--db", flag}
+		return flag, flag
 	}
-	return os.Getenv("OWENWORK_DB"), nil
+	return os.Getenv("OWENWORK_DB"), ""
 }
 
 // nearestDB returns the local store of the working directory or the closest one above it, or "".

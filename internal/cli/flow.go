@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"owenwork/internal/cli/display"
+	"owenwork/internal/cli/up"
 	"owenwork/internal/hub"
 	"owenwork/internal/hub/api"
 	"owenwork/internal/protocol"
@@ -23,6 +24,8 @@ type operator struct {
 	db, origin string
 	json       bool
 
+	// store is the real path of the hub's database, if it is opened here.
+	store  string
 	client *protocol.Client
 	place  display.Place
 }
@@ -41,7 +44,6 @@ func (o *operator) addFlags(cmd *cobra.Command) {
 	addDBFlag(flags, &o.db)
 	flags.StringVar(&o.origin, "origin", "", "the `URL` of a served hub")
 	addJSONFlag(flags, &o.json)
-	cmd.MarkFlagsMutuallyExclusive("db", "origin")
 }
 
 type action func(ctx context.Context, args []string) error
@@ -67,10 +69,10 @@ func (o *operator) with(ctx context.Context, create bool, fn func(context.Contex
 		return fn(ctx)
 	}
 
-	if db, err = prepareDB(db); err != nil {
+	if o.store, err = prepareDB(db); err != nil {
 		return err
 	}
-	h, err := hub.Open(ctx, hub.Config{DB: db})
+	h, err := hub.Open(ctx, hub.Config{DB: o.store})
 	if err != nil {
 		return err
 	}
@@ -84,11 +86,14 @@ func (o *operator) choose() (db string, err error) {
 	if o.place.Dir, err = workingDir(); err != nil {
 		return "", err
 	}
-	if o.origin != "" {
-		o.place.Flags = []string{"--origin", o.origin}
+	o.place.Origin = o.origin
+	switch {
+	case o.origin != "" && o.db != "":
+		return "", usagef("--db and --origin each name a hub; give only one")
+	case o.origin != "":
 		return "", nil
 	}
-	if db, o.place.Flags = chosenDB(o.db); db != "" {
+	if db, o.place.DB = chosenDB(o.db); db != "" {
 		if _, err := os.Stat(db); err != nil && !isURL(db) {
 			return db, fmt.Errorf("%s: %w", db, errNoHub)
 		}
@@ -111,6 +116,19 @@ func (o *operator) choose() (db string, err error) {
 			display.Command("--db", db), display.Command("--origin", config.HubOrigin))
 	}
 	return db, nil
+}
+
+// look reads an instance's status, and corrects it by what only this machine
+// knows: work on offer is not running if it waits for an `up` that has stopped.
+func (o *operator) look(ctx context.Context, id string) (*protocol.Status, error) {
+	status, err := o.client.Status(ctx, id)
+	if err != nil || status.Up == nil || o.store == "" {
+		return status, err
+	}
+	if o.place.UpRunning = up.Running(o.store, status.Workflow); !o.place.UpRunning && len(status.InFlight) == 0 {
+		status.State = status.Stopped()
+	}
+	return status, nil
 }
 
 // print writes a response as JSON, or else the line for people.

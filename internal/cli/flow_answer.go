@@ -26,7 +26,7 @@ func (o *operator) answer(fn action) func(*cobra.Command, []string) error {
 				return err
 			}
 			// Nothing serves an instance of `up` once that has stopped, so say how to go on.
-			if status, err := o.client.Status(ctx, args[0]); err == nil && status.Up != nil && !status.Done && len(status.InFlight) == 0 {
+			if status, err := o.look(ctx, args[0]); err == nil && status.Up != nil && !status.Done && !o.place.UpRunning {
 				fmt.Fprintln(os.Stderr, "To go on:", o.place.Up(*status.Up))
 			}
 			return nil

@@ -23,7 +23,7 @@ func (o *operator) push() *cobra.Command {
 		Long: `Check workflows and publish them to the hub. If any is invalid, none is published.
 Instances that have already started keep their version until you adopt the new one.`,
 		Example: "  owenwork flow push nightly.yaml\n  owenwork flow push workflows/",
-		Args:    cobra.MinimumNArgs(1),
+		Args:    exactly("FILE|DIR..."),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			defs, err := loadAll(args)
 			if err != nil {
@@ -94,17 +94,19 @@ func (o *operator) start() *cobra.Command {
 		Short:   "Start an instance of a published workflow, and print its id",
 		Example: `  owenwork flow start nightly --input 'branch={"name": "main"}'`,
 		Args:    exactly("NAME"),
-		RunE: o.run(func(ctx context.Context, args []string) error {
+		RunE: func(cmd *cobra.Command, args []string) error {
 			provide, err := readInputs(inputs)
 			if err != nil {
 				return err
 			}
-			response, err := o.client.Start(ctx, protocol.StartRequest{Name: args[0], Provide: provide, RequestID: rand.Text()})
-			if err != nil {
-				return err
-			}
-			return o.print(response, response.Workflow)
-		}),
+			return o.with(cmd.Context(), false, func(ctx context.Context) error {
+				response, err := o.client.Start(ctx, protocol.StartRequest{Name: args[0], Provide: provide, RequestID: rand.Text()})
+				if err != nil {
+					return err
+				}
+				return o.print(response, response.Workflow)
+			})
+		},
 	}
 	addInputFlag(cmd, &inputs)
 	return cmd

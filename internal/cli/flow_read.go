@@ -24,6 +24,9 @@ func (o *operator) list() *cobra.Command {
 		Example: "  owenwork flow list\n  owenwork flow list --workflows",
 		Args:    exactly(),
 		RunE: func(cmd *cobra.Command, _ []string) error {
+			if limit < 1 {
+				return usagef("--limit must be at least 1")
+			}
 			err := o.with(cmd.Context(), false, func(ctx context.Context) error {
 				if workflows {
 					return o.listWorkflows(ctx)
@@ -45,6 +48,15 @@ func (o *operator) listInstances(ctx context.Context, limit int) error {
 	response, err := o.client.Instances(ctx, limit)
 	if err != nil {
 		return err
+	}
+	for i, instance := range response.Instances {
+		if instance.State == protocol.Running && o.store != "" {
+			status, err := o.look(ctx, instance.Workflow)
+			if err != nil {
+				return err
+			}
+			response.Instances[i] = status.Summary
+		}
 	}
 	if response.More {
 		defer fmt.Fprintln(os.Stderr, "There are older instances; raise --limit to see them.")
@@ -75,7 +87,7 @@ func (o *operator) status() *cobra.Command {
 		Example: "  owenwork flow status wf_4ab3",
 		Args:    exactly("ID"),
 		RunE: o.run(func(ctx context.Context, args []string) error {
-			status, err := o.client.Status(ctx, args[0])
+			status, err := o.look(ctx, args[0])
 			if err != nil {
 				return err
 			}

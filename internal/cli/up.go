@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"runtime"
+	"strconv"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -44,19 +45,21 @@ failed or edited ones run again. It exits 0 only when the workflow is done.`,
 	cmd.Flags().IntVar(&c.cap, "cap", max(runtime.NumCPU(), 3), "run at most `N` commands at once")
 	cmd.Flags().BoolVar(&c.new, "new", false, "start a new instance even if there is one to resume")
 	cmd.Flags().BoolVar(&c.keep, "keep", false, "resume although files have changed since finished steps saw them")
-	cmd.MarkFlagsMutuallyExclusive("new", "keep")
 	return cmd
 }
 
 func (c *upCommand) run(cmd *cobra.Command, args []string) error {
-	if c.cap < 1 {
+	switch {
+	case c.cap < 1:
 		return usagef("--cap must be at least 1")
+	case c.new && c.keep:
+		return usagef("--new starts again and --keep resumes; give only one")
 	}
 	job, err := c.job(args[0])
 	if err != nil {
 		return err
 	}
-	db, flags := chosenDB(c.db)
+	db, again := chosenDB(c.db)
 	if db, err = prepareDB(db); err != nil {
 		return err
 	}
@@ -71,10 +74,10 @@ func (c *upCommand) run(cmd *cobra.Command, args []string) error {
 
 	ctx, stop := interruptible(cmd.Context())
 	defer stop()
-	place, done := display.Place{Dir: job.Up.Dir, Flags: flags}, false
+	place, done := display.Place{Dir: job.Up.Dir, DB: again}, false
 	err = up.Run(ctx, up.Options{
 		Job: job, DB: db, Cap: c.cap, New: c.new, Keep: c.keep, Child: child,
-		Place: place, Progress: display.NewProgress(os.Stderr, steps),
+		Place: place, Flags: c.repeated(cmd), Progress: display.NewProgress(os.Stderr, steps),
 		Report: func(status *protocol.Status, artifacts []protocol.Artifact) error {
 			done = status.Done
 			return c.report(status, artifacts, place)
@@ -84,6 +87,17 @@ func (c *upCommand) run(cmd *cobra.Command, args []string) error {
 		return errReported
 	}
 	return err
+}
+
+// repeated returns the flags that a command suggested in place of this one must keep.
+func (c *upCommand) repeated(cmd *cobra.Command) (flags []string) {
+	for _, input := range c.inputs {
+		flags = append(flags, "--input", input)
+	}
+	if cmd.Flags().Changed("cap") {
+		flags = append(flags, "--cap", strconv.Itoa(c.cap))
+	}
+	return flags
 }
 
 func (c *upCommand) job(file string) (job hub.Job, err error) {

@@ -2,6 +2,7 @@ package display
 
 import (
 	"fmt"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -12,8 +13,18 @@ import (
 type Place struct {
 	// Dir is the reader's working directory.
 	Dir string
-	// Flags name the hub, if it is not the default one.
-	Flags []string
+	// DB or Origin is the flag that named the hub, if one did.
+	DB, Origin string
+	// UpRunning says that an `up` is serving the instance, so that another would be refused.
+	UpRunning bool
+}
+
+// flag returns a flag with its value, or nothing if it has none.
+func flag(name, value string) []string {
+	if value == "" {
+		return nil
+	}
+	return []string{name, value}
 }
 
 // Up returns the command that continues an instance of `up`.
@@ -22,15 +33,22 @@ func (p Place) Up(up protocol.Up, flags ...string) string {
 	if strings.HasPrefix(file, "-") {
 		file = "./" + file
 	}
-	command := Command(slices.Concat([]string{"owenwork", "up", file}, flags, p.Flags)...)
+	cd, db := "", p.DB
 	if up.Dir != p.Dir {
-		return Command("cd", up.Dir) + " && " + command
+		if cd = Command("cd", up.Dir) + " && "; db != "" && !filepath.IsAbs(db) {
+			db = filepath.Join(p.Dir, db)
+		}
 	}
-	return command
+	return cd + Command(slices.Concat([]string{"owenwork", "up", file}, flags, flag("--db", db))...)
 }
 
-func (p Place) flow(verb, id string, args ...string) string {
-	return Command(slices.Concat([]string{"owenwork", "flow", verb, ShortID(id)}, args, p.Flags)...)
+func (p Place) flow(verb, id string, args []string, flags ...string) string {
+	command := []string{"owenwork", "flow", verb, ShortID(id)}
+	flags = slices.Concat(flags, flag("--db", p.DB), flag("--origin", p.Origin))
+	if len(args) > 0 && strings.HasPrefix(args[0], "-") { // a path that looks like a flag
+		return Command(slices.Concat(command, flags, []string{"--"}, args)...)
+	}
+	return Command(slices.Concat(command, args, flags)...)
 }
 
 type hint struct{ command, why string }
@@ -44,14 +62,15 @@ func next(b *strings.Builder, s *protocol.Status, place Place) {
 		hints = append(hints, hintsFor(s, step, place)...)
 	}
 	hints = hints[:min(len(hints), maxRows)]
-	if s.Up != nil {
+	if s.Up != nil && !place.UpRunning {
 		hints = append(hints, hint{place.Up(*s.Up), "run what is left"})
 	}
 	for _, pool := range s.Unserved {
-		hints = append(hints, hint{Command("owenwork", "proxy", "--serve-pools", pool), "pool " + Line(pool) + " has work and no runner"})
+		proxy := append([]string{"owenwork", "proxy", "--serve-pools", pool}, flag("--origin", place.Origin)...)
+		hints = append(hints, hint{Command(proxy...), "pool " + Line(pool) + " has work and no runner"})
 	}
 	if s.DefDrift {
-		hints = append(hints, hint{place.flow("adopt", s.Workflow), "move to the newest version of " + Line(s.Def)})
+		hints = append(hints, hint{place.flow("adopt", s.Workflow, nil), "move to the newest version of " + Line(s.Def)})
 	}
 	if len(hints) == 0 {
 		return
@@ -68,29 +87,30 @@ func next(b *strings.Builder, s *protocol.Status, place Place) {
 
 func hintsFor(s *protocol.Status, step protocol.StepStatus, place Place) []hint {
 	name, id := Line(step.Step), s.Workflow
+	path, pathAndValue := []string{step.Path}, []string{step.Path, `{"KEY": "VALUE"}`}
 	switch step.State {
 	case protocol.StepFailed:
 		if s.Up == nil { // `up` retries by itself
-			return []hint{{place.flow("retry", id, step.Path), "run " + name + " again"}}
+			return []hint{{place.flow("retry", id, path), "run " + name + " again"}}
 		}
 	case protocol.StepHeld:
 		return []hint{
-			{place.flow("retry", id, step.Path), "if it is safe to run " + name + " again"},
-			{place.flow("accept", id, step.Path), "if it has done its work"},
+			{place.flow("retry", id, path), "if it is safe to run " + name + " again"},
+			{place.flow("accept", id, path), "if it has done its work"},
 		}
 	case protocol.StepQuestion:
-		return []hint{{place.flow("retry", id, step.Path, "--text", "YOUR ANSWER"), "answer " + name}}
+		return []hint{{place.flow("retry", id, path, "--text", "YOUR ANSWER"), "answer " + name}}
 	case protocol.StepInput:
-		return []hint{{place.flow("provide", id, step.Path, `{"KEY": "VALUE"}`), "give " + name + " a value"}}
+		return []hint{{place.flow("provide", id, pathAndValue), "give " + name + " a value"}}
 	case protocol.StepApproval:
-		hints := []hint{{place.flow("accept", id, step.Path), "approve"}}
+		hints := []hint{{place.flow("accept", id, path), "approve"}}
 		if step.Subject != "" {
-			hints = append(hints, hint{place.flow("reject", id, step.Subject, "--text", "WHY NOT"), "send " + Line(step.Subject) + " back"})
+			hints = append(hints, hint{place.flow("reject", id, []string{step.Subject}, "--text", "WHY NOT"), "send " + Line(step.Subject) + " back"})
 		}
 		return hints
 	case protocol.StepReady:
 		if s.Up != nil && step.Kind != protocol.KindCommand { // `up` runs only commands
-			return []hint{{place.flow("accept", id, step.Path, `{"KEY": "VALUE"}`), "do " + name + " by hand"}}
+			return []hint{{place.flow("accept", id, pathAndValue), "do " + name + " by hand"}}
 		}
 	}
 	return nil

@@ -34,6 +34,8 @@ type Progress struct {
 	first int
 	seen  []bool
 	frame int
+	// updated says that what an earlier session left running has been shown.
+	updated bool
 }
 
 // NewProgress returns a display on file for the steps with the given names.
@@ -75,11 +77,12 @@ func (p *Progress) Update(progress hub.Progress, now time.Time) {
 		if !ended {
 			running = append(running, run)
 		}
-		if ended && !p.seen[i] || fresh && !p.live {
+		if ended && !p.seen[i] || !ended && !p.live && (fresh || !p.updated) {
 			news = append(news, run)
 		}
 		p.seen[i] = ended
 	}
+	p.updated = true
 	for len(p.seen) > 0 && p.seen[0] {
 		p.first, p.seen = p.first+1, p.seen[1:]
 	}
@@ -145,12 +148,12 @@ func (p *Progress) footerOf(running []hub.RunReport, progress hub.Progress, now 
 // draw replaces the footer on the screen with lines and a new footer.
 func (p *Progress) draw(lines string, footer []string) {
 	if len(p.footer) > 0 {
-		p.file.WriteString("\r" + ansi.CursorUp(len(p.footer)) + ansi.EraseScreenBelow)
+		fmt.Fprint(p.file, "\r"+ansi.CursorUp(len(p.footer))+ansi.EraseScreenBelow)
 	}
 	for _, line := range footer {
 		lines += line + "\n"
 	}
 	if p.footer = footer; lines != "" {
-		io.WriteString(p.out, lines)
+		fmt.Fprint(p.out, lines)
 	}
 }

@@ -48,7 +48,7 @@ func Status(w io.Writer, s *protocol.Status, place Place, now time.Time) {
 	stepTable(&b, s.Steps, now)
 	tails(&b, s.Steps)
 	next(&b, s, place)
-	io.WriteString(styled(w), b.String())
+	fmt.Fprint(styled(w), b.String())
 }
 
 // Stopped is [Status] for the end of `up`, whose progress has already listed what is done.
@@ -56,7 +56,7 @@ func Stopped(w io.Writer, s *protocol.Status, place Place, now time.Time) {
 	if s.Done {
 		var b strings.Builder
 		heading(&b, s)
-		io.WriteString(styled(w), b.String())
+		fmt.Fprint(styled(w), b.String())
 		return
 	}
 	left := *s

@@ -26,7 +26,14 @@ var (
 )
 
 // styled returns a writer that keeps only the styles that w can show and its user wants.
-func styled(w io.Writer) io.Writer { return colorprofile.NewWriter(w, os.Environ()) }
+func styled(w io.Writer) io.Writer {
+	env := os.Environ()
+	// By convention any value counts, but the library takes only those that mean true.
+	if os.Getenv("NO_COLOR") != "" {
+		env = append(env, "NO_COLOR=1")
+	}
+	return colorprofile.NewWriter(w, env)
+}
 
 // Text makes someone else's text safe for a terminal. It keeps line breaks and
 // tabs, drops escape sequences and spells out other control characters.

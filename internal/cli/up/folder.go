@@ -24,6 +24,7 @@ func folderOf(db, id string) folder { return folder(filepath.Join(db+"-up", id))
 
 func (f folder) hubFile() string  { return filepath.Join(string(f), "hub.json") }
 func (f folder) stateDir() string { return filepath.Join(string(f), "exec") }
+func (f folder) lockFile() string { return filepath.Join(string(f), "lock") }
 
 // stopFile holds the digest of the working tree when `up` last stopped of its own accord.
 func (f folder) stopFile() string { return filepath.Join(string(f), "stopped") }
@@ -38,12 +39,21 @@ func (f folder) lock(ctx context.Context) (*flock.Flock, error) {
 	// An `up` that was killed a moment ago may not have let go yet.
 	wait, cancel := context.WithTimeout(ctx, 500*time.Millisecond)
 	defer cancel()
-	lock := flock.New(filepath.Join(string(f), "lock"))
+	lock := flock.New(f.lockFile())
 	_, err := lock.TryLockContext(wait, 5*time.Millisecond)
 	if errors.Is(err, context.DeadlineExceeded) {
 		return nil, errLocked
 	}
 	return lock, err
+}
+
+// Running reports whether an `up` is serving the instance id of the store at db.
+func Running(db, id string) bool {
+	// An `up` that starts at this moment waits for the lock.
+	lock := flock.New(folderOf(db, id).lockFile(), flock.SetFlag(os.O_RDONLY))
+	defer lock.Close()
+	free, err := lock.TryRLock()
+	return err == nil && !free
 }
 
 // announce tells the instance's children, old and new, where the hub is.

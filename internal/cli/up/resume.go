@@ -51,7 +51,7 @@ func (s *session) checkPlan(plan hub.Plan) error {
 			display.List(plan.Unsafe), s.Up.File)
 	case len(plan.BelowInput) > 0:
 		return fmt.Errorf("the terminal step %s has already run on the old value of an --input that has changed; give the old value to resume, or start again:\n  %s",
-			display.List(plan.BelowInput), s.Place.Up(s.Up, "--new"))
+			display.List(plan.BelowInput), s.sameWith("--new"))
 	case len(plan.BelowEdit) > 0 && !s.Keep:
 		return s.askNewOrKeep(fmt.Sprintf("an edit to %s affects a terminal step that has already run, and would not run again: %s",
 			s.Up.File, display.List(plan.BelowEdit)))
@@ -79,5 +79,10 @@ func (s *session) checkTree(ctx context.Context, reused []string) error {
 
 func (s *session) askNewOrKeep(why string) error {
 	return fmt.Errorf("%s\n  %s   # start again\n  %s  # keep those results and run what is left",
-		why, s.Place.Up(s.Up, "--new"), s.Place.Up(s.Up, "--keep"))
+		why, s.sameWith("--new"), s.sameWith("--keep"))
+}
+
+// sameWith returns this session's command with one more flag.
+func (s *session) sameWith(flag string) string {
+	return s.Place.Up(s.Up, slices.Concat(s.Flags, []string{flag})...)
 }

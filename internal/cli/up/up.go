@@ -28,6 +28,8 @@ type Options struct {
 	// Child returns the command line of a warm exec child that finds the hub through a file.
 	Child func(hubFile string) []string
 
+	// Flags are repeated in the commands that a refusal suggests.
+	Flags    []string
 	Place    display.Place
 	Progress *display.Progress
 	// Report is given the instance when nothing more can run.
@@ -51,17 +53,17 @@ func Run(ctx context.Context, options Options) error {
 	s.log = slog.New(slog.NewTextHandler(options.Progress, &slog.HandlerOptions{Level: slog.LevelWarn}))
 	var err error
 	if s.hub, err = hub.Open(ctx, hub.Config{DB: options.DB}); err != nil {
-		return err
+		return unlessInterrupted(ctx, err)
 	}
 	if err := s.choose(ctx); err != nil {
-		return errors.Join(err, s.hub.Close())
+		return errors.Join(unlessInterrupted(ctx, err), s.hub.Close())
 	}
 	lock, err := s.folder.lock(ctx)
 	if errors.Is(err, errLocked) {
 		err = fmt.Errorf("another `owenwork up` is running %s (%s); wait for it, or start a second instance with --new", s.Up.File, s.id)
 	}
 	if err != nil {
-		return errors.Join(err, s.hub.Close())
+		return errors.Join(unlessInterrupted(ctx, err), s.hub.Close())
 	}
 	defer lock.Close()
 
@@ -74,6 +76,14 @@ func Run(ctx context.Context, options Options) error {
 	}
 	// Last of all: if `up` is killed before this, the next one reports the result and runs nothing.
 	return os.RemoveAll(string(s.folder))
+}
+
+// unlessInterrupted keeps a Ctrl-C during start-up from reading like a damaged store.
+func unlessInterrupted(ctx context.Context, err error) error {
+	if ctx.Err() != nil {
+		return errors.New("interrupted before it had started anything")
+	}
+	return err
 }
 
 func over(status *protocol.Status) bool { return status.Done || status.State == protocol.Cancelled }
