@@ -1,0 +1,118 @@
+package e2e
+
+import (
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	"owenwork/internal/runner/state"
+)
+
+// patience bounds every wait. It is reached only when something is wrong.
+const patience = 45 * time.Second
+
+// A sandbox is one user's machine: a home, a project directory and an
+// environment that takes nothing from the test's own but PATH.
+type sandbox struct {
+	t         testing.TB
+	root, dir string
+	env       []string
+	// Every process started here, and all that it starts, inherits lifeline.
+	// Its other end reads EOF once they are all gone, however detached they were.
+	lifeline *os.File
+}
+
+func newSandbox(t testing.TB) *sandbox {
+	t.Helper()
+	dependOnSources()
+	root, err := filepath.EvalSymlinks(t.TempDir())
+	check(t, err)
+	s := &sandbox{t: t, root: root, dir: filepath.Join(root, "my project"), env: []string{
+		"PATH=" + binDir + string(os.PathListSeparator) + os.Getenv("PATH"),
+		"HOME=" + filepath.Join(root, "home"),
+		"SANDBOX=" + root,
+		"GIT_CONFIG_NOSYSTEM=1",
+	}}
+	check(t, errors.Join(os.Mkdir(s.dir, 0o700), os.Mkdir(filepath.Join(root, "home"), 0o700)))
+
+	watch, lifeline, err := os.Pipe()
+	check(t, err)
+	s.lifeline = lifeline
+	t.Cleanup(func() {
+		defer watch.Close()
+		lifeline.Close()
+		if !t.Failed() {
+			_ = watch.SetReadDeadline(time.Now().Add(patience))
+			if _, err := io.Copy(io.Discard, watch); err == nil {
+				return
+			}
+			t.Error("a process was left behind")
+		}
+		for _, order := range s.orders() {
+			order.Signal(syscall.SIGKILL)
+			order.Progress.Group.Kill()
+		}
+	})
+	return s
+}
+
+func check(t testing.TB, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+// until polls for a state that another process brings about.
+func (s *sandbox) until(what string, reached func() bool) {
+	s.t.Helper()
+	for deadline := time.Now().Add(patience); !reached(); time.Sleep(10 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			s.t.Fatalf("gave up waiting until %s", what)
+		}
+	}
+}
+
+func (s *sandbox) write(name, text string) {
+	s.t.Helper()
+	check(s.t, os.WriteFile(filepath.Join(s.dir, name), []byte(text), 0o600))
+}
+
+// lines returns what the helpers in testdata/bin have appended to a file.
+func (s *sandbox) lines(name string) []string {
+	data, _ := os.ReadFile(filepath.Join(s.root, name)) // missing until the first line
+	lines := strings.Split(string(data), "\n")
+	return lines[:len(lines)-1]
+}
+
+// wantMarks checks the side effects so far, in any order.
+func (s *sandbox) wantMarks(want ...string) {
+	s.t.Helper()
+	if got := s.lines("marks"); !sameItems(got, want) {
+		s.t.Fatalf("the side effects were %q, want %q", got, want)
+	}
+}
+
+func sameItems(a, b []string) bool {
+	return slices.Equal(slices.Sorted(slices.Values(a)), slices.Sorted(slices.Values(b)))
+}
+
+// orders returns the runner's records of the orders that it has in hand.
+func (s *sandbox) orders() (records []state.Record) {
+	_ = filepath.WalkDir(s.root, func(path string, _ fs.DirEntry, _ error) error {
+		if filepath.Base(filepath.Dir(path)) == "slots" {
+			if record, err := state.Peek(path); err == nil && !record.Idle() {
+				records = append(records, record)
+			}
+		}
+		return nil
+	})
+	return records
+}
