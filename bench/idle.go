@@ -2,6 +2,7 @@ package main
 
 import (
 	"bufio"
+	"bytes"
 	"fmt"
 	"io"
 	"os"
@@ -26,11 +27,11 @@ func idle(l *lab) []figure {
 	output(l.owenwork(dir, "flow", "start", "w"))
 
 	hub := l.owenwork(dir, "hub", "serve", "--listen", "127.0.0.1:0")
-	hub.Env = append(hub.Env, "OWENWORK_TOKEN=bench")
 	stdout := must(hub.StdoutPipe())
 	defer background(hub)()
-	proxy := l.owenwork(dir, "proxy", "--origin", firstLine(stdout))
-	proxy.Env = hub.Env
+	code := firstLine(bytes.NewReader(output(l.owenwork(dir, "hub", "invite", "bench"))))
+	output(l.owenwork(dir, "join", code, "--hub", firstLine(stdout), "--as", "default"))
+	proxy := l.owenwork(dir, "proxy")
 	defer background(proxy)()
 	child := must(strconv.Atoi(strings.TrimSpace(string(must(os.ReadFile(filepath.Join(dir, "started")))))))
 	defer func() { check(os.WriteFile(filepath.Join(dir, "stop"), nil, 0o600)) }()

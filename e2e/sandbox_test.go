@@ -27,6 +27,8 @@ type sandbox struct {
 	// Every process started here, and all that it starts, inherits lifeline.
 	// Its other end reads EOF once they are all gone, however detached they were.
 	lifeline *os.File
+	// token is an admin's at the served hub, once there has been one.
+	token string
 }
 
 func newSandbox(t testing.TB) *sandbox {

@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"context"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -21,12 +22,23 @@ type servedHub struct {
 // is the only place that knows how a hub and its clients come by a token.
 func (s *sandbox) serve(flags ...string) *servedHub {
 	s.t.Helper()
-	h := &servedHub{db: filepath.Join(s.root, "server", "hub.db"), token: "a-token-for-tests"}
-	h.login = []string{"OWENWORK_TOKEN=" + h.token}
-	s.env = slices.Concat(s.env, h.login)
+	h := &servedHub{db: filepath.Join(s.root, "server", "hub.db")}
 	h.process = s.start(slices.Concat([]string{"hub", "serve", "--db", h.db, "--listen", "127.0.0.1:0"}, flags)...)
 	h.origin = h.says(`\A(http://127\.0\.0\.1:\d+)\n`)
+	if s.token == "" {
+		redeemed, err := h.client().Redeem(context.Background(), protocol.RedeemRequest{Code: h.invite("tester", "--role", "admin")})
+		check(s.t, err)
+		s.token = redeemed.Token
+	}
+	h.token, h.login = s.token, []string{"OWENWORK_TOKEN=" + s.token}
+	s.env = slices.Concat(s.env, h.login)
 	return h
+}
+
+// invite returns a code.
+func (h *servedHub) invite(args ...string) string {
+	h.s.t.Helper()
+	return h.s.run(0, slices.Concat([]string{"hub", "invite", "--db", h.db}, args)...).says(`\A(ojc_\w+)\n`)
 }
 
 func (h *servedHub) address() string { return strings.TrimPrefix(h.origin, "http://") }

@@ -77,7 +77,7 @@ func (o *operator) with(ctx context.Context, create bool, fn func(context.Contex
 		return err
 	}
 	local := func(context.Context, string) (hub.Principal, error) { return hub.Local, nil }
-	o.client = protocol.NewLocalClient(api.Handler(h, local, slog.New(slog.DiscardHandler)))
+	o.client = protocol.NewLocalClient(api.Private(h, local, slog.New(slog.DiscardHandler)))
 	return errors.Join(fn(ctx), h.Close())
 }
 

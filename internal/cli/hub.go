@@ -1,85 +1,93 @@
 package cli
 
 import (
+	"cmp"
 	"context"
-	"errors"
 	"fmt"
-	"log/slog"
-	"net"
 	"os"
-	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/sync/errgroup"
 
+	"owenwork/internal/cli/display"
 	"owenwork/internal/hub"
-	"owenwork/internal/hub/api"
+	"owenwork/internal/protocol"
 )
 
 func newHub() *cobra.Command {
-	return group("hub", "Serve a hub to runners", newServe())
-}
-
-type serveCommand struct {
-	config hub.Config
-	listen string
-}
-
-func newServe() *cobra.Command {
-	var c serveCommand
-	cmd := &cobra.Command{
-		Use:     "serve",
-		Short:   "Serve the hub on loopback to whoever has OWENWORK_TOKEN, and print its origin",
-		Example: "  owenwork hub serve --listen 127.0.0.1:8787",
-		Args:    exactly(),
-		RunE:    c.run,
+	o := new(operator)
+	access := []*cobra.Command{o.invite(), o.tokens(), o.revoke()}
+	for _, cmd := range access {
+		o.addFlags(cmd)
 	}
-	addDBFlag(cmd.Flags(), &c.config.DB)
-	cmd.Flags().StringVar(&c.listen, "listen", "127.0.0.1:8787", "the `ADDR` to listen on; port 0 picks a free one")
-	cmd.Flags().DurationVar(&c.config.LeaseTTL, "lease-ttl", hub.DefaultLeaseTTL, "the silence after which a lease lapses")
-	cmd.Flags().DurationVar(&c.config.Pickup, "pickup", hub.DefaultPickup, "how long a claim waits for first contact")
+	return group("hub", "Serve a hub to other machines, and decide who may use it", append(access, newServe())...)
+}
+
+func (o *operator) invite() *cobra.Command {
+	var req protocol.InviteRequest
+	cmd := &cobra.Command{
+		Use:   "invite NAME",
+		Short: "Print a code that gets one machine or person a token",
+		Long: `Print a code that gets one machine or person a token. It works once, within a day.
+
+An agent works orders. An operator also publishes, starts, reads and answers.
+An admin also invites and revokes.`,
+		Example: "  owenwork hub invite box1 --pools default,gpu\n  owenwork hub invite laptop --role operator",
+		Args:    exactly("NAME"),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			req.Name, req.Pools = args[0], poolNames(req.Pools)
+			if err := hub.CheckInvite(req); err != nil {
+				return usageError{err}
+			}
+			return o.with(cmd.Context(), true, func(ctx context.Context) error {
+				response, err := o.client.Invite(ctx, req)
+				if err != nil {
+					return err
+				}
+				redeem := "login"
+				if response.Role == hub.Agent.String() {
+					redeem = "join"
+				}
+				if !o.json {
+					defer fmt.Fprintf(os.Stderr, "On the other machine, within a day: owenwork %s CODE --hub %s\n", redeem, cmp.Or(o.origin, "ORIGIN"))
+				}
+				return o.print(response, response.Code)
+			})
+		},
+	}
+	cmd.Flags().StringVar(&req.Role, "role", hub.Agent.String(), "the `ROLE`: agent, operator or admin")
+	cmd.Flags().StringSliceVar(&req.Pools, "pools", nil, "the `POOLS` that it is served from (default: for an agent, the pool default; otherwise all)")
 	return cmd
 }
 
-func (c *serveCommand) run(cmd *cobra.Command, _ []string) (err error) {
-	token := strings.TrimSpace(os.Getenv("OWENWORK_TOKEN"))
-	switch {
-	case token == "":
-		return usagef("set OWENWORK_TOKEN to the token that clients must send")
-	case c.config.LeaseTTL <= 0 || c.config.Pickup <= 0:
-		return usagef("--lease-ttl and --pickup must be above zero")
+func (o *operator) tokens() *cobra.Command {
+	return &cobra.Command{
+		Use:     "tokens",
+		Short:   "List who has been invited, and whether they have joined",
+		Example: "  owenwork hub tokens",
+		Args:    exactly(),
+		RunE: o.run(func(ctx context.Context, _ []string) error {
+			response, err := o.client.Tokens(ctx)
+			if err != nil {
+				return err
+			}
+			if o.json {
+				return printJSON(response.Tokens)
+			}
+			display.Tokens(os.Stdout, response.Tokens, time.Now())
+			return nil
+		}),
 	}
-	listener, err := net.Listen("tcp", c.listen)
-	if err != nil {
-		return fmt.Errorf("--listen: %w", err)
-	}
-	defer listener.Close()
-	if !listener.Addr().(*net.TCPAddr).IP.IsLoopback() {
-		return usagef("--listen %s is not a loopback address", c.listen)
-	}
-	if c.config.DB, _ = chosenDB(c.config.DB); c.config.DB == "" {
-		if c.config.DB, err = nearestDB(); err != nil {
-			return err
-		}
-	}
-	if c.config.DB, err = prepareDB(c.config.DB); err != nil {
-		return err
-	}
-
-	ctx, stop := interruptible(cmd.Context())
-	defer stop()
-	h, err := hub.Open(ctx, c.config)
-	if err != nil {
-		return err
-	}
-	fmt.Println("http://" + listener.Addr().String())
-	return errors.Join(serve(ctx, h, listener, api.OneToken(token, hub.Principal{Name: "token", Role: hub.Admin})), h.Close())
 }
 
-func serve(ctx context.Context, h *hub.Hub, listener net.Listener, authenticate api.Authenticator) error {
-	log := slog.New(slog.NewTextHandler(os.Stderr, nil))
-	group, ctx := errgroup.WithContext(ctx)
-	group.Go(func() error { h.Watch(ctx, "", log); return nil })
-	group.Go(func() error { return api.Serve(ctx, listener, api.Handler(h, authenticate, log), log) })
-	return group.Wait()
+func (o *operator) revoke() *cobra.Command {
+	return &cobra.Command{
+		Use:     "revoke NAME",
+		Short:   "End a token, or a code that has not been used, at once",
+		Example: "  owenwork hub revoke box1",
+		Args:    exactly("NAME"),
+		RunE: o.run(func(ctx context.Context, args []string) error {
+			return o.acknowledge(o.client.Revoke(ctx, protocol.RevokeRequest{Name: args[0]}))
+		}),
+	}
 }

@@ -36,6 +36,9 @@ func (h *Hub) adopt(tx *store.Tx, f *store.Flow, def *workflow.Def) error {
 		h.contacts.apply(f, f.Run(run.ID))
 	}
 	tx.WithdrawAll(f) // labels and positions may have changed
+	if !def.SameRunner {
+		f.Runner = ""
+	}
 	f.Adopt(def, tx.Now)
 	f.Tidy(tx.Now)
 	h.watchLeases(f)

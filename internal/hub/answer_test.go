@@ -128,7 +128,7 @@ func TestPublishingTheSameMeaningIsNoNewVersion(t *testing.T) {
 		equal(b, publish("# a comment\n"+oneAgent), "true 1 true")
 		equal(b, publish(mixed), "true 2 false")
 		equal(b, publish("steps: [{name: idle}]"), "false 0 false")
-		equal(b, ok(b.hub.Bundle(b.ctx, runner, "test"))(b).Version, 2)
+		equal(b, ok(b.hub.Bundle(b.ctx, runner, "test", ""))(b).Version, 2)
 	})
 }
 

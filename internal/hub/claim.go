@@ -27,12 +27,13 @@ type claim struct {
 }
 
 func (c *claim) servesQueue(q store.Queue) bool {
-	return allows(c.by.Pools, q.Pool) && allows(c.ServePools, q.Pool) && allows(c.Kinds, q.Kind)
+	return (q.Runner == "" || q.Runner == c.by.Name) &&
+		allows(c.by.Pools, q.Pool) && allows(c.ServePools, q.Pool) && allows(c.Kinds, q.Kind)
 }
 
 func (c *claim) serves(f *store.Flow, step *workflow.Step) bool {
 	return c.by.Scope == f.Scope && (c.Workflow == "" || c.Workflow == f.ID) &&
-		slices.ContainsFunc(queues(step), c.servesQueue)
+		slices.ContainsFunc(queues(f, step), c.servesQueue)
 }
 
 func (c *claim) room() int { return c.Limit - len(c.orders) }
@@ -84,11 +85,19 @@ func (h *Hub) await(ctx context.Context, c *claim) error {
 			}
 			err = cmp.Or(h.parked.wait(wait, c), err)
 		}
+		if parked && err == nil && c.by.token != "" {
+			// It may have been revoked while it waited.
+			if _, err = h.authenticate(context.WithoutCancel(ctx), c.by.token); err != nil {
+				h.abandon(c)
+			}
+		}
 		switch {
 		case err != nil:
 			return err
 		case ctx.Err() != nil:
-			h.abandon(c)
+			if c.RequestID == "" { // otherwise the caller will ask for them again
+				h.abandon(c)
+			}
 			return ctx.Err()
 		case !parked || len(c.orders) > 0 || wait.Err() != nil:
 			return nil
@@ -96,12 +105,8 @@ func (h *Hub) await(ctx context.Context, c *claim) error {
 	}
 }
 
-// abandon hands back the orders of a claim whose caller has hung up, unless
-// it will ask again under the same id. If that fails, they lapse.
+// abandon hands back orders that will never reach their claim's caller. If that fails, they lapse.
 func (h *Hub) abandon(c *claim) {
-	if c.RequestID != "" {
-		return
-	}
 	for _, order := range c.orders {
 		req := protocol.ReleaseRequest{Workflow: order.Workflow, Run: order.Run}
 		_, _ = h.Release(context.Background(), c.by, req)
@@ -121,7 +126,7 @@ func (h *Hub) fill(tx *store.Tx, c *claim) error {
 	if err := repeat(tx, c); err != nil || len(c.orders) > 0 {
 		return err
 	}
-	for _, queue := range tx.ReadyQueues(c.by.Scope) {
+	for _, queue := range tx.ReadyQueuesFor(c.by.Scope, c.by.Name) {
 		if c.room() == 0 || !c.servesQueue(queue) {
 			continue
 		}
@@ -169,7 +174,7 @@ func (h *Hub) takeOffer(tx *store.Tx, c *claim, offer store.Offer) error {
 	step := f.Def().Step(offer.Step)
 	for _, firing := range f.Firings(step) {
 		if c.room() > 0 && claimable(f, step, firing, tx.Now) {
-			h.grant(f, c, f.Claim(firing, newRunID(), tx.Now))
+			h.grant(tx, f, c, f.Claim(firing, newRunID(), tx.Now))
 		}
 	}
 	h.offer(tx, f, offer.Step)
@@ -181,12 +186,15 @@ func (h *Hub) takeOffer(tx *store.Tx, c *claim, offer store.Offer) error {
 func (h *Hub) handOver(tx *store.Tx, f *store.Flow, step *workflow.Step, firing engine.Firing) bool {
 	c := h.parked.take(tx, func(c *claim) bool { return c.room() > 0 && c.serves(f, step) })
 	if c != nil {
-		h.grant(f, c, f.Claim(firing, newRunID(), tx.Now))
+		h.grant(tx, f, c, f.Claim(firing, newRunID(), tx.Now))
 	}
 	return c != nil
 }
 
-func (h *Hub) grant(f *store.Flow, c *claim, run *engine.Run) {
+func (h *Hub) grant(tx *store.Tx, f *store.Flow, c *claim, run *engine.Run) {
+	if f.Def().SameRunner && f.Runner == "" {
+		keep(tx, f, c.by.Name)
+	}
 	h.watchLease(f, f.Track(run, c.by.Name, c.key()))
 	c.orders = append(c.orders, handout(f, run))
 }
@@ -204,7 +212,7 @@ func (h *Hub) sweep(ctx context.Context, c *claim) (*protocol.WhatsNextResponse,
 			return c.serves(f, step) && claimable(f, step, firing, tx.Now)
 		}
 		for _, run := range f.Tick(serves, newRunID, tx.Now).Claimed {
-			h.grant(f, c, run)
+			h.grant(tx, f, c, run)
 		}
 		return &protocol.WhatsNextResponse{
 			Reply: replyf("%d order(s)", len(c.orders)), Workflow: f.ID, Def: f.Def().Name, Orders: c.orders,

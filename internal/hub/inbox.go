@@ -18,7 +18,7 @@ func (h *Hub) inbox(ctx context.Context, c *claim) (*protocol.WhatsNextResponse,
 	rows := []protocol.InboxRow{}
 	err := h.store.View(ctx, func(tx *store.Tx) error {
 		var ids []string
-		for _, queue := range tx.ReadyQueues(c.by.Scope) {
+		for _, queue := range tx.ReadyQueuesFor(c.by.Scope, c.by.Name) {
 			if c.servesQueue(queue) {
 				for _, offer := range tx.Offers(c.by.Scope, queue, inboxSize) {
 					ids = append(ids, offer.Flow)
@@ -76,7 +76,7 @@ func (h *Hub) Wake(ctx context.Context, p Principal, cursor int64) (*protocol.Wa
 	err := h.store.View(ctx, func(tx *store.Tx) error {
 		c := claim{by: p}
 		response.Cursor = max(cursor, tx.Now.UnixMilli())
-		if cursor < 0 || slices.ContainsFunc(tx.ReadyQueues(p.Scope), c.servesQueue) {
+		if cursor < 0 || slices.ContainsFunc(tx.ReadyQueuesFor(p.Scope, p.Name), c.servesQueue) {
 			response.Reply, response.Changed = replyf("changed"), true
 		}
 		return nil

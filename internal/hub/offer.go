@@ -51,7 +51,7 @@ func (h *Hub) offer(tx *store.Tx, f *store.Flow, name string) {
 	if soonest.IsZero() {
 		tx.Withdraw(f, name)
 	} else {
-		tx.Offer(f, name, queues(step), soonest)
+		tx.Offer(f, name, queues(f, step), soonest)
 	}
 }
 
@@ -89,13 +89,25 @@ func kind(step *workflow.Step) string {
 	return step.Kind()
 }
 
-func queues(step *workflow.Step) []store.Queue {
+func pools(step *workflow.Step) []string {
 	if len(step.Capabilities) == 0 {
-		return []store.Queue{{Kind: kind(step), Pool: protocol.DefaultPool}}
+		return []string{protocol.DefaultPool}
 	}
-	queues := make([]store.Queue, len(step.Capabilities))
-	for i, pool := range step.Capabilities {
-		queues[i] = store.Queue{Kind: kind(step), Pool: pool}
+	return step.Capabilities
+}
+
+func queues(f *store.Flow, step *workflow.Step) []store.Queue {
+	var queues []store.Queue
+	for _, pool := range pools(step) {
+		queues = append(queues, store.Queue{Runner: f.Runner, Pool: pool, Kind: kind(step)})
 	}
 	return queues
+}
+
+// keep reserves all of a flow's work for one runner.
+func keep(tx *store.Tx, f *store.Flow, runner string) {
+	f.Runner = runner
+	for step, readyAt := range tx.WithdrawAll(f) {
+		tx.Offer(f, step, queues(f, f.Def().Step(step)), readyAt)
+	}
 }

@@ -56,20 +56,20 @@ func unserved(tx *store.Tx, f *store.Flow, steps []protocol.StepStatus) []string
 		return nil
 	}
 	online := tx.Presences(tx.Now.Add(-onlineFor))
-	attended := func(q store.Queue) bool {
-		return slices.ContainsFunc(online, func(p store.Presence) bool { return allows(p.ServePools, q.Pool) })
+	attended := func(pool string) bool {
+		return slices.ContainsFunc(online, func(p store.Presence) bool {
+			return allows(p.ServePools, pool) && (f.Runner == "" || f.Runner == p.Principal)
+		})
 	}
-	var pools []string
+	var unserved []string
 	for _, status := range steps {
 		if status.State != protocol.StepReady {
 			continue
 		}
-		if queues := queues(f.Def().Step(status.Step)); !slices.ContainsFunc(queues, attended) {
-			for _, q := range queues {
-				pools = append(pools, q.Pool)
-			}
+		if pools := pools(f.Def().Step(status.Step)); !slices.ContainsFunc(pools, attended) {
+			unserved = append(unserved, pools...)
 		}
 	}
-	slices.Sort(pools)
-	return slices.Compact(pools)
+	slices.Sort(unserved)
+	return slices.Compact(unserved)
 }

@@ -17,7 +17,12 @@ const (
 	Admin                    // also decides who has access
 )
 
-func (r Role) String() string { return [...]string{"", "agent", "operator", "admin"}[r] }
+var roleNames = []string{Agent: "agent", Operator: "operator", Admin: "admin"}
+
+func (r Role) String() string { return roleNames[r] }
+
+// roleNamed returns 0 for a name that is no role's.
+func roleNamed(name string) Role { return Role(max(slices.Index(roleNames, name), 0)) }
 
 // A Principal is who is calling.
 type Principal struct {
@@ -27,6 +32,8 @@ type Principal struct {
 	Pools []string
 	// Scope is the one instance that an `up` serves, and "" for everyone else.
 	Scope string
+
+	token string // the hash of its token, if it has a stored one
 }
 
 // allows reports whether a list that is empty for "all" has name.

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"maps"
 	"slices"
+	"strings"
 
 	"owenwork/internal/hub/store"
 	"owenwork/internal/protocol"
@@ -49,15 +50,25 @@ func published(tx *store.Tx, name string) (store.Version, error) {
 	return version, nil
 }
 
-// Bundle serves the newest version of a workflow to a runner.
-func (h *Hub) Bundle(ctx context.Context, _ Principal, name string) (*protocol.Bundle, error) {
+// Bundle serves a runner the version of a workflow with the given hash, or with none the newest.
+func (h *Hub) Bundle(ctx context.Context, p Principal, name, hash string) (*protocol.Bundle, error) {
 	var version store.Version
-	err := h.store.View(ctx, func(tx *store.Tx) (err error) {
-		version, err = published(tx, name)
-		return err
+	err := h.store.View(ctx, func(tx *store.Tx) error {
+		version, _ = tx.Published(name, hash)
+		return nil
 	})
-	if err != nil {
+	serves := func(step *workflow.Step) bool {
+		return slices.ContainsFunc(pools(step), func(pool string) bool { return allows(p.Pools, pool) })
+	}
+	switch {
+	case err != nil:
 		return nil, explain(err)
+	case version.Def == nil && hash != "":
+		return nil, notFound("no version of %q has the hash %q", name, hash)
+	case version.Def == nil:
+		return nil, notFound("no workflow named %q has been pushed", name)
+	case p.Role < Operator && !slices.ContainsFunc(version.Steps, serves):
+		return nil, forbidden("no step of %s is in this token's pools, which are %s", name, strings.Join(p.Pools, ", "))
 	}
 	bundle := &protocol.Bundle{Reply: replyf("definition %s", name), Name: name, Version: version.Number, Hash: version.Hash()}
 	for _, step := range version.Steps {

@@ -20,6 +20,7 @@ func status(tx *store.Tx, f *store.Flow) *protocol.Status {
 	if f.Scope != "" {
 		s.Up = new(f.Up)
 	} else if version, ok := tx.Latest(f.Def().Name); ok {
+		s.Runner = f.Runner
 		s.DefDrift = version.Hash() != f.Def().Hash()
 	}
 	addArtifactStatus(s, f)

@@ -146,9 +146,14 @@ func (c *Client) Presence(ctx context.Context, req PresenceRequest) (*PresenceRe
 	return post[PresenceResponse](ctx, c, "/api/presence_ping", req)
 }
 
-// Bundle fetches the newest definition published under name.
-func (c *Client) Bundle(ctx context.Context, name string) (*Bundle, error) {
-	return get[Bundle](ctx, c, "/api/workflows/"+url.PathEscape(name))
+// Bundle fetches the definition published under name with the given hash, or with
+// none the newest. owenloop's hub ignores the hash, so the caller must compare it.
+func (c *Client) Bundle(ctx context.Context, name, hash string) (*Bundle, error) {
+	path := "/api/workflows/" + url.PathEscape(name)
+	if hash != "" {
+		path += "?hash=" + url.QueryEscape(hash)
+	}
+	return get[Bundle](ctx, c, path)
 }
 
 // GetOrder fetches a run's order and renews its lease. It answers for an ended run too.

@@ -33,6 +33,8 @@ type Status struct {
 	// Up is set on an instance that only `owenwork up` serves.
 	Up           *Up    `json:"up,omitempty"`
 	CancelReason string `json:"cancelReason,omitempty"`
+	// Runner is the one principal that sameRunner keeps the instance on.
+	Runner string `json:"runner,omitempty"`
 	// Unserved names the pools that have work and no runner.
 	Unserved []string `json:"unserved,omitempty"`
 

@@ -65,7 +65,7 @@ func (c *compiler) workflow(m mapping) {
 	d.X = m.get("x").json(mappingKind)
 	d.Modifiers = m.get("modifiers").json(listKind)
 	d.Invariants = m.get("invariants").json(listKind)
-	checkWorkflowExtension(m.get("x"))
+	applyWorkflowExtension(m.get("x"), d)
 	if engine := m.get("engine"); engine.count(1, 1) != 1 {
 		engine.errorf("this release runs only engine 1; update owenwork, or remove the key")
 	}

@@ -34,6 +34,8 @@ type Def struct {
 	X           json.RawMessage `json:"x,omitempty"`
 	Modifiers   json.RawMessage `json:"modifiers,omitempty"`
 	Invariants  json.RawMessage `json:"invariants,omitempty"`
+	// SameRunner keeps an instance on the first runner that claims from it.
+	SameRunner bool `json:"sameRunner,omitempty"`
 
 	hash      string
 	source    string

@@ -5,11 +5,11 @@ package workflow
 var (
 	workflowExtensionShape = &shape{
 		noun: "a workflow's x.owenwork",
+		keys: []string{"sameRunner"},
 		refused: map[string]string{
-			"sameRunner": notYet + "; remove it",
-			"worktree":   notYet + "; remove it",
-			"onFailure":  "belongs in a step's x.owenwork; move it there",
-			"routing":    "belongs in a step's x.owenwork; move it there",
+			"worktree":  notYet + "; remove it",
+			"onFailure": "belongs in a step's x.owenwork; move it there",
+			"routing":   "belongs in a step's x.owenwork; move it there",
 		},
 	}
 	stepExtensionShape = &shape{
@@ -18,8 +18,9 @@ var (
 	}
 )
 
-func checkWorkflowExtension(x value) {
-	x.field("owenwork").strict().mapping(workflowExtensionShape)
+func applyWorkflowExtension(x value, d *Def) {
+	m, _ := x.field("owenwork").strict().mapping(workflowExtensionShape)
+	d.SameRunner = m.get("sameRunner").boolean(false)
 }
 
 // applyStepExtension sets what a step's x.owenwork decides. It reports whether

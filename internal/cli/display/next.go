@@ -67,7 +67,11 @@ func next(b *strings.Builder, s *protocol.Status, place Place) {
 	}
 	for _, pool := range s.Unserved {
 		proxy := append([]string{"owenwork", "proxy", "--serve-pools", pool}, flag("--origin", place.Origin)...)
-		hints = append(hints, hint{Command(proxy...), "pool " + Line(pool) + " has work and no runner"})
+		why := "pool " + Line(pool) + " has work and no runner"
+		if s.Runner != "" {
+			why += "; sameRunner keeps it for " + Line(s.Runner)
+		}
+		hints = append(hints, hint{Command(proxy...), why})
 	}
 	if s.DefDrift {
 		hints = append(hints, hint{place.flow("adopt", s.Workflow, nil), "move to the newest version of " + Line(s.Def)})

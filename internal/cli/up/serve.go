@@ -29,7 +29,7 @@ func (s *session) serve(ctx context.Context) error {
 	serving, stop := context.WithCancel(context.WithoutCancel(ctx))
 	var server errgroup.Group
 	server.Go(func() error {
-		return api.Serve(serving, listener, api.Handler(s.hub, api.OneToken(endpoint.Token, hub.Runner(s.id)), s.log), s.log)
+		return api.Serve(serving, listener, api.Private(s.hub, api.OneToken(endpoint.Token, hub.Runner(s.id)), s.log), s.log)
 	})
 	err = s.work(ctx, endpoint)
 	stop()

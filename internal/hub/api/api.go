@@ -8,7 +8,9 @@ import (
 	"errors"
 	"io"
 	"log/slog"
+	"math"
 	"net/http"
+	"strconv"
 	"strings"
 
 	"owenwork/internal/hub"
@@ -37,10 +39,23 @@ type route struct {
 
 type handler func(*http.Request, hub.Principal) (any, error)
 
-// Handler serves h. Every request needs a token that authenticate knows.
-func Handler(h *hub.Hub, authenticate Authenticator, log *slog.Logger) http.Handler {
+// anyone is the role of a route that takes no token.
+const anyone hub.Role = 0
+
+// Private serves h to those whom authenticate knows, and nothing to anyone else.
+func Private(h *hub.Hub, authenticate Authenticator, log *slog.Logger) http.Handler {
+	return newMux(routes(h), authenticate, log)
+}
+
+// Public serves h to the holders of its own tokens, and lets anyone check its
+// health or redeem a code. behindProxy says that X-Forwarded-For can be believed.
+func Public(h *hub.Hub, behindProxy bool, log *slog.Logger) http.Handler {
+	return newMux(append(routes(h), publicRoutes(h, behindProxy)...), h.Authenticate, log)
+}
+
+func newMux(routes []route, authenticate Authenticator, log *slog.Logger) http.Handler {
 	mux := http.NewServeMux()
-	for _, route := range routes(h) {
+	for _, route := range routes {
 		mux.HandleFunc(route.pattern, func(w http.ResponseWriter, r *http.Request) {
 			r.Body = http.MaxBytesReader(w, r.Body, protocol.MaxRequest)
 			response, err := route.call(r, authenticate)
@@ -55,6 +70,9 @@ func Handler(h *hub.Hub, authenticate Authenticator, log *slog.Logger) http.Hand
 }
 
 func (route route) call(r *http.Request, authenticate Authenticator) (any, error) {
+	if route.role == anyone {
+		return route.serve(r, hub.Principal{})
+	}
 	scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " ")
 	if !strings.EqualFold(scheme, "Bearer") {
 		token = ""
@@ -73,15 +91,12 @@ func (route route) call(r *http.Request, authenticate Authenticator) (any, error
 // fields are ignored, because clients of different ages send different ones.
 func verb[Request, Response any](method func(context.Context, hub.Principal, Request) (Response, error)) handler {
 	return func(r *http.Request, p hub.Principal) (any, error) {
-		tooLarge := func() error {
-			return protocol.Errorf(http.StatusRequestEntityTooLarge, "the request is over the limit of 32 MiB")
-		}
 		if r.ContentLength > protocol.MaxRequest {
-			return nil, tooLarge()
+			return nil, tooLarge(protocol.MaxRequest)
 		}
 		body, err := io.ReadAll(r.Body)
-		if _, ok := errors.AsType[*http.MaxBytesError](err); ok {
-			return nil, tooLarge()
+		if over, ok := errors.AsType[*http.MaxBytesError](err); ok {
+			return nil, tooLarge(over.Limit)
 		}
 		var request Request
 		if err == nil && len(body) > 0 {
@@ -94,6 +109,10 @@ func verb[Request, Response any](method func(context.Context, hub.Principal, Req
 	}
 }
 
+func tooLarge(limit int64) error {
+	return protocol.Errorf(http.StatusRequestEntityTooLarge, "the request is over the limit of %d bytes", limit)
+}
+
 func fail(w http.ResponseWriter, r *http.Request, err error, log *slog.Logger) {
 	failure, ok := errors.AsType[*protocol.Error](err)
 	if !ok {
@@ -101,6 +120,9 @@ func fail(w http.ResponseWriter, r *http.Request, err error, log *slog.Logger) {
 	}
 	if failure.Status >= http.StatusInternalServerError && r.Context().Err() == nil {
 		log.Error("request failed", "path", r.URL.Path, "error", err)
+	}
+	if failure.RetryAfter > 0 {
+		w.Header().Set("Retry-After", strconv.Itoa(int(math.Ceil(failure.RetryAfter.Seconds()))))
 	}
 	write(w, failure.Status, failure)
 }

@@ -23,15 +23,15 @@ func routes(h *hub.Hub) []route {
 		{"POST /api/ask", hub.Agent, verb(h.Ask)},
 		{"POST /api/fail", hub.Agent, verb(h.Fail)},
 		{"GET /api/whoami", hub.Agent, verb(h.Whoami)},
-		{"GET /api/workflows/{name}", hub.Agent, named(h.Bundle)},
+		{"GET /api/workflows/{name}", hub.Agent, bundle(h)},
 		{"GET /api/conductors", hub.Agent, verb(h.Conductors)},
 
 		{"POST /api/create_workflow", hub.Operator, verb(h.Publish)},
 		{"GET /api/workflows", hub.Operator, verb(h.Workflows)},
 		{"POST /api/start_run", hub.Operator, verb(h.Start)},
 		{"GET /api/instances", hub.Operator, instances(h)},
-		{"GET /api/status/{name}", hub.Operator, named(h.Status)},
-		{"GET /api/artifacts/{name}", hub.Operator, artifacts(h)},
+		{"GET /api/status/{id}", hub.Operator, status(h)},
+		{"GET /api/artifacts/{id}", hub.Operator, artifacts(h)},
 		{"POST /api/pending_gates", hub.Operator, verb(h.Gates)},
 		{"POST /api/provide_input", hub.Operator, verb(h.Provide)},
 		{"POST /api/accept_artifact", hub.Operator, verb(h.Accept)},
@@ -40,16 +40,25 @@ func routes(h *hub.Hub) []route {
 		{"POST /api/adopt", hub.Operator, verb(h.Adopt)},
 		{"POST /api/cancel_run", hub.Operator, verb(h.Cancel)},
 
+		{"POST /api/stage_enrollment", hub.Admin, verb(h.Invite)},
+		{"GET /api/tokens", hub.Admin, verb(h.Tokens)},
+		{"POST /api/revoke_token", hub.Admin, verb(h.Revoke)},
+
 		{"/", hub.Agent, func(r *http.Request, _ hub.Principal) (any, error) {
 			return nil, protocol.Errorf(http.StatusNotFound, "this hub has no route %s %s", r.Method, r.URL.Path)
 		}},
 	}
 }
 
-// named adapts a method of the hub whose request is the last part of the path.
-func named[Response any](method func(context.Context, hub.Principal, string) (Response, error)) handler {
+func bundle(h *hub.Hub) handler {
 	return func(r *http.Request, p hub.Principal) (any, error) {
-		return method(r.Context(), p, r.PathValue("name"))
+		return h.Bundle(r.Context(), p, r.PathValue("name"), r.FormValue("hash"))
+	}
+}
+
+func status(h *hub.Hub) handler {
+	return func(r *http.Request, p hub.Principal) (any, error) {
+		return h.Status(r.Context(), p, r.PathValue("id"))
 	}
 }
 
@@ -82,6 +91,6 @@ func instances(h *hub.Hub) handler {
 
 func artifacts(h *hub.Hub) handler {
 	return func(r *http.Request, _ hub.Principal) (any, error) {
-		return h.Artifacts(r.Context(), r.PathValue("name"), r.FormValue("path"))
+		return h.Artifacts(r.Context(), r.PathValue("id"), r.FormValue("path"))
 	}
 }

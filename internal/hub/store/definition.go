@@ -30,10 +30,12 @@ func (tx *Tx) Publish(def *workflow.Def) (version Version, changed bool) {
 }
 
 // Latest returns the newest version published under name.
-func (tx *Tx) Latest(name string) (version Version, ok bool) {
-	var hash string
-	if tx.scan(`SELECT version, definition FROM versions WHERE name = $1 ORDER BY version DESC LIMIT 1`,
-		[]any{name}, []any{&version.Number, &hash}, nil) {
+func (tx *Tx) Latest(name string) (Version, bool) { return tx.Published(name, "") }
+
+// Published is [Tx.Latest] among the versions with the given hash, if there is one.
+func (tx *Tx) Published(name, hash string) (version Version, ok bool) {
+	if tx.scan(`SELECT version, definition FROM versions WHERE name = $1 AND $2 IN ('', definition) ORDER BY version DESC LIMIT 1`,
+		[]any{name, hash}, []any{&version.Number, &hash}, nil) {
 		version.Def = tx.definition(hash)
 	}
 	return version, version.Def != nil

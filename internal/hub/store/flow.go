@@ -36,6 +36,8 @@ type Header struct {
 	CancelledAt  time.Time   `json:"cancelledAt,omitzero"`
 	CancelReason string      `json:"cancelReason,omitempty"`
 	Up           protocol.Up `json:"up,omitzero"`
+	// Runner is the one principal that the flow is served to, once sameRunner has chosen it.
+	Runner string `json:"runner,omitempty"`
 }
 
 // row is the part of a flow that the instances table holds.

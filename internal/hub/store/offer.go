@@ -7,11 +7,16 @@ import (
 	"time"
 )
 
-// A Queue holds the offers of one kind of order in one pool.
-type Queue struct{ Kind, Pool string }
+// A Queue holds the offers of one kind of order in one pool, for one runner or, with none, for any.
+type Queue struct{ Runner, Pool, Kind string }
 
-// key is unambiguous because a pool's name has no colon.
-func (q Queue) key() string { return q.Pool + ":" + q.Kind }
+// key is unambiguous because only a kind can have a colon.
+func (q Queue) key() string { return q.Runner + ":" + q.Pool + ":" + q.Kind }
+
+func parseQueue(key string) Queue {
+	parts := strings.SplitN(key, ":", 3)
+	return Queue{parts[0], parts[1], parts[2]}
+}
 
 // An Offer is a step of a flow that can be claimed.
 type Offer struct{ Flow, Step string }
@@ -42,11 +47,12 @@ func (tx *Tx) Withdraw(f *Flow, step string) {
 	}
 }
 
-// WithdrawAll takes every step of a flow off its queues.
-func (tx *Tx) WithdrawAll(f *Flow) {
-	for step := range f.offers {
-		tx.Withdraw(f, step)
-	}
+// WithdrawAll takes every step of a flow off its queues, and returns when each was ready.
+func (tx *Tx) WithdrawAll(f *Flow) map[string]time.Time {
+	offers := f.offers
+	tx.exec(`DELETE FROM offers WHERE instance = $1`, f.seq)
+	f.offers, f.changed = map[string]time.Time{}, true
+	return offers
 }
 
 func (tx *Tx) loadOffers(f *Flow) {
@@ -57,25 +63,34 @@ func (tx *Tx) loadOffers(f *Flow) {
 	})
 }
 
-// ReadyQueues returns the queues in scope that have a claimable offer, the one
-// with the oldest first. It seeks from queue to queue, so their lengths cost nothing.
-func (tx *Tx) ReadyQueues(scope string) []Queue {
+// ReadyQueues returns the queues in scope that have a claimable offer, the one with the oldest first.
+func (tx *Tx) ReadyQueues(scope string) []Queue { return tx.readyQueues(scope, "") }
+
+// ReadyQueuesFor is [Tx.ReadyQueues] without those that are kept for other runners.
+func (tx *Tx) ReadyQueuesFor(scope, runner string) []Queue {
+	return tx.readyQueues(scope, ":", runner+":")
+}
+
+// readyQueues seeks from queue to queue, so their lengths cost nothing.
+func (tx *Tx) readyQueues(scope string, prefixes ...string) []Queue {
 	type head struct {
 		key     string
 		readyAt int64
 	}
 	var heads []head
-	var h head
-	for tx.scan(`SELECT queue, ready_at FROM offers WHERE scope = $1 AND queue > $2 ORDER BY queue, ready_at LIMIT 1`,
-		[]any{scope, h.key}, []any{&h.key, &h.readyAt}, nil) {
-		if h.readyAt <= tx.Now.UnixMilli() {
-			heads = append(heads, h)
+	for _, prefix := range prefixes {
+		h := head{key: prefix}
+		for tx.scan(`SELECT queue, ready_at FROM offers WHERE scope = $1 AND queue > $2 ORDER BY queue, ready_at LIMIT 1`,
+			[]any{scope, h.key}, []any{&h.key, &h.readyAt}, nil) && strings.HasPrefix(h.key, prefix) {
+			if h.readyAt <= tx.Now.UnixMilli() {
+				heads = append(heads, h)
+			}
 		}
 	}
 	slices.SortStableFunc(heads, func(a, b head) int { return cmp.Compare(a.readyAt, b.readyAt) })
 	queues := make([]Queue, len(heads))
 	for i, h := range heads {
-		queues[i].Pool, queues[i].Kind, _ = strings.Cut(h.key, ":")
+		queues[i] = parseQueue(h.key)
 	}
 	return queues
 }

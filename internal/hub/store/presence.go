@@ -22,6 +22,11 @@ func (tx *Tx) Seen(p Presence, forget time.Time) {
 		p.Principal, p.Name, p.SeenAt.UnixMilli(), tx.encode(p))
 }
 
+// Forget removes every proxy of a principal.
+func (tx *Tx) Forget(principal string) {
+	tx.exec(`DELETE FROM presence WHERE principal = $1`, principal)
+}
+
 // Presences returns the proxies seen since a time, by name.
 func (tx *Tx) Presences(since time.Time) []Presence {
 	var all []Presence

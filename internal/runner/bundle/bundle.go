@@ -46,7 +46,7 @@ func (b *Bundle) Step(name string) *protocol.BundleStep {
 
 // Fetch asks a hub for the newest version of a workflow.
 func Fetch(ctx context.Context, client *protocol.Client, name string) (*Bundle, error) {
-	served, err := client.Bundle(ctx, name)
+	served, err := client.Bundle(ctx, name, "")
 	if err != nil {
 		return nil, fmt.Errorf("cannot fetch workflow %q: %w", name, err)
 	}

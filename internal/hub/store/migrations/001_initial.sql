@@ -80,3 +80,11 @@ CREATE TABLE presence (
     doc       TEXT    NOT NULL,
     PRIMARY KEY (principal, name)
 ) WITHOUT ROWID;
+
+-- A code and a token are stored only as their SHA-256.
+CREATE TABLE principals (
+    name  TEXT PRIMARY KEY,
+    code  TEXT NOT NULL UNIQUE,
+    token TEXT UNIQUE,
+    doc   TEXT NOT NULL
+);

@@ -1,0 +1,123 @@
+package cli
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"os"
+	"strconv"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/sync/errgroup"
+
+	"owenwork/internal/hub"
+	"owenwork/internal/hub/api"
+)
+
+type serveCommand struct {
+	config            hub.Config
+	listen            string
+	certFile, keyFile string
+	behindProxy       bool
+}
+
+func newServe() *cobra.Command {
+	var c serveCommand
+	cmd := &cobra.Command{
+		Use:   "serve",
+		Short: "Serve the hub, and print its origin once it is ready",
+		Long: `Serve the hub, and print its origin once it is ready. On SIGINT or SIGTERM it finishes
+the requests under way and exits; runners carry on, and find it when it is back.
+
+Tokens must not cross a network in the clear, so it listens only on loopback
+unless it has a certificate, or is behind a proxy that has one.`,
+		Example: `  owenwork hub serve
+  owenwork hub serve --listen :8443 --tls-cert hub.crt --tls-key hub.key`,
+		Args: exactly(),
+		RunE: c.run,
+	}
+	flags := cmd.Flags()
+	addDBFlag(flags, &c.config.DB)
+	flags.StringVar(&c.listen, "listen", "127.0.0.1:8787", "the `ADDR` to listen on; port 0 picks a free one")
+	flags.StringVar(&c.certFile, "tls-cert", "", "serve HTTPS with the certificate chain in this PEM `FILE`")
+	flags.StringVar(&c.keyFile, "tls-key", "", "the certificate's private key, in a PEM `FILE`")
+	flags.BoolVar(&c.behindProxy, "behind-proxy", false, "a reverse proxy does the TLS, and sets X-Forwarded-For")
+	flags.DurationVar(&c.config.LeaseTTL, "lease-ttl", hub.DefaultLeaseTTL, "the silence after which a lease lapses")
+	flags.DurationVar(&c.config.Pickup, "pickup", hub.DefaultPickup, "how long a claim waits for first contact")
+	cmd.MarkFlagsRequiredTogether("tls-cert", "tls-key")
+	return cmd
+}
+
+func (c *serveCommand) run(cmd *cobra.Command, _ []string) error {
+	ctx, stop := interruptible(cmd.Context())
+	defer stop()
+	if c.config.LeaseTTL <= 0 || c.config.Pickup <= 0 {
+		return usagef("--lease-ttl and --pickup must be above zero")
+	}
+	listener, origin, err := c.open()
+	if err != nil {
+		return err
+	}
+	defer listener.Close()
+	if c.config.DB, _ = chosenDB(c.config.DB); c.config.DB == "" {
+		if c.config.DB, err = nearestDB(); err != nil {
+			return err
+		}
+	}
+	if c.config.DB, err = prepareDB(c.config.DB); err != nil {
+		return err
+	}
+	h, err := hub.Open(ctx, c.config)
+	if err != nil {
+		return err
+	}
+	fmt.Println(origin)
+	return errors.Join(c.serve(ctx, h, listener), h.Close())
+}
+
+// open returns the listener, and the origin at which this machine reaches it.
+func (c *serveCommand) open() (listener net.Listener, origin string, err error) {
+	addr, err := net.ResolveTCPAddr("tcp", c.listen)
+	switch {
+	case err != nil:
+		return nil, "", usagef("--listen: %w; write it as HOST:PORT", err)
+	case !addr.IP.IsLoopback() && c.certFile == "" && !c.behindProxy:
+		return nil, "", usagef("--listen %s would send tokens over the network in the clear; add --tls-cert and --tls-key, or --behind-proxy", c.listen)
+	}
+	var certificate tls.Certificate
+	if c.certFile != "" {
+		if certificate, err = tls.LoadX509KeyPair(c.certFile, c.keyFile); err != nil {
+			return nil, "", fmt.Errorf("--tls-cert %s, --tls-key %s: %w", c.certFile, c.keyFile, err)
+		}
+	}
+	if listener, err = net.ListenTCP("tcp", addr); err != nil {
+		return nil, "", fmt.Errorf("%w; choose another address with --listen", err)
+	}
+
+	scheme, port := "http://", strconv.Itoa(listener.Addr().(*net.TCPAddr).Port)
+	host, _, _ := net.SplitHostPort(c.listen)
+	everywhere := addr.IP == nil || addr.IP.IsUnspecified()
+	if everywhere {
+		host = "localhost"
+	}
+	if c.certFile != "" {
+		scheme, listener = "https://", tls.NewListener(listener, &tls.Config{Certificates: []tls.Certificate{certificate}})
+		if names := certificate.Leaf.DNSNames; everywhere && len(names) > 0 && !strings.HasPrefix(names[0], "*") {
+			host = names[0]
+		}
+	}
+	return listener, scheme + net.JoinHostPort(host, port), nil
+}
+
+func (c *serveCommand) serve(ctx context.Context, h *hub.Hub, listener net.Listener) error {
+	log := slog.New(slog.NewTextHandler(os.Stderr, nil))
+	log.Info("serving", "db", c.config.DB, "listen", listener.Addr())
+	group, ctx := errgroup.WithContext(ctx)
+	group.Go(func() error { h.Watch(ctx, "", log); return nil })
+	group.Go(func() error { return api.Serve(ctx, listener, api.Public(h, c.behindProxy, log), log) })
+	return group.Wait()
+}

@@ -1,0 +1,210 @@
+package hub
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"crypto/sha256"
+	"encoding/hex"
+	"net/http"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"owenwork/internal/hub/store"
+	"owenwork/internal/protocol"
+)
+
+const codeLifetime = 24 * time.Hour
+
+// A principal's name becomes its account's in the credential store, so it follows the same rule.
+var principalName = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._-]{0,63}$`) })
+
+// newSecret returns a code or a token. With 130 random bits, a plain hash of it is safe to store.
+func newSecret(prefix string) string { return prefix + strings.ToLower(rand.Text()) }
+
+func hashSecret(secret string) string {
+	sum := sha256.Sum256([]byte(secret))
+	return hex.EncodeToString(sum[:])
+}
+
+// Authenticate returns the principal that a token stands for.
+func (h *Hub) Authenticate(ctx context.Context, token string) (Principal, error) {
+	if token == "" {
+		return Principal{}, unauthorized("a bearer token is required; `owenwork hub invite` on the hub gives a code for one")
+	}
+	return h.authenticate(ctx, hashSecret(token))
+}
+
+func (h *Hub) authenticate(ctx context.Context, hash string) (p Principal, err error) {
+	err = h.store.View(ctx, func(tx *store.Tx) error {
+		switch stored := tx.PrincipalWithToken(hash); {
+		case stored == nil:
+			return unauthorized("the hub does not know this token")
+		case !stored.RevokedAt.IsZero():
+			return unauthorized("the token of " + stored.Name + " has been revoked")
+		default:
+			p = Principal{Name: stored.Name, Role: roleNamed(stored.Role), Pools: stored.Pools, token: hash}
+			return nil
+		}
+	})
+	return p, explain(err)
+}
+
+func unauthorized(message string) error {
+	return protocol.Errorf(http.StatusUnauthorized, "%s", message)
+}
+
+// CheckInvite refuses a name, role or pool that no hub would take.
+func CheckInvite(req protocol.InviteRequest) error {
+	switch {
+	case !principalName().MatchString(req.Name):
+		return badRequest("the name %q must be up to 64 letters, digits, dots, hyphens and underscores, and begin with a letter or digit", req.Name)
+	case req.Role != "" && roleNamed(req.Role) == 0:
+		return badRequest("there is no role %q; use agent, operator or admin", req.Role)
+	case slices.ContainsFunc(req.Pools, func(pool string) bool { return strings.TrimSpace(pool) == "" || strings.Contains(pool, ":") }):
+		return badRequest("a pool is named like a step's label: not blank, and with no colon")
+	}
+	return nil
+}
+
+// Invite makes a single-use code for a name. It replaces any earlier code for that name.
+func (h *Hub) Invite(ctx context.Context, _ Principal, req protocol.InviteRequest) (*protocol.InviteResponse, error) {
+	if err := CheckInvite(req); err != nil {
+		return nil, err
+	}
+	role := cmp.Or(roleNamed(req.Role), Agent)
+	if role == Agent && len(req.Pools) == 0 {
+		req.Pools = []string{protocol.DefaultPool}
+	}
+	response := &protocol.InviteResponse{Reply: replyf("invited %s", req.Name), Code: newSecret("ojc_")}
+	err := h.store.Update(ctx, func(tx *store.Tx) error {
+		if old := tx.PrincipalNamed(req.Name); old != nil && standingOf(old, tx.Now) == active {
+			return conflict("%s already has a token; choose another name, or run `owenwork hub revoke %[1]s` first", req.Name)
+		}
+		p := store.Principal{
+			Name: req.Name, Code: hashSecret(response.Code), Role: role.String(), Pools: req.Pools, ExpiresAt: tx.Now.Add(codeLifetime),
+		}
+		tx.PutPrincipal(p)
+		response.Access = access(&p, tx.Now)
+		return nil
+	})
+	return response, explain(err)
+}
+
+// Redeem trades a code for a token.
+func (h *Hub) Redeem(ctx context.Context, req protocol.RedeemRequest) (*protocol.RedeemResponse, error) {
+	if req.Code == "" {
+		return nil, badRequest("code is required")
+	}
+	var response *protocol.RedeemResponse
+	err := h.store.Update(ctx, func(tx *store.Tx) error {
+		p := tx.PrincipalWithCode(hashSecret(req.Code))
+		if err := redeemable(p, req.For, tx.Now); err != nil {
+			return err
+		}
+		// owenloop tells the two kinds of token apart by their prefixes.
+		token := newSecret("mcpat_")
+		if roleNamed(p.Role) == Agent {
+			token = newSecret("olp_")
+		}
+		p.Token, p.JoinedAt = hashSecret(token), tx.Now
+		p.Device = protocol.Device{Hostname: clip(req.Device.Hostname, 200), Platform: clip(req.Device.Platform, 200)}
+		tx.PutPrincipal(*p)
+		response = &protocol.RedeemResponse{Token: token, AgentName: p.Name, Pools: p.Pools, Role: p.Role}
+		return nil
+	})
+	return response, explain(err)
+}
+
+func redeemable(p *store.Principal, purpose string, now time.Time) error {
+	if p == nil {
+		return &protocol.Error{Status: http.StatusNotFound, Slug: "invalid_code", Message: "the hub has no such code"}
+	}
+	switch state, agent := standingOf(p, now), roleNamed(p.Role) == Agent; {
+	case state == active:
+		return protocol.Errorf(http.StatusGone, "the code has already been used")
+	case state != invited:
+		return protocol.Errorf(http.StatusGone, "the code is %s", state)
+	case purpose == protocol.ForAgent && !agent:
+		return conflict("the code is an %s's, and still good; redeem it with `owenwork login`", p.Role)
+	case purpose == protocol.ForPerson && agent:
+		return conflict("the code is an agent's, and still good; redeem it with `owenwork join`")
+	}
+	return nil
+}
+
+// Tokens lists who has been invited, and what became of it.
+func (h *Hub) Tokens(ctx context.Context, _ Principal, _ struct{}) (*protocol.TokensResponse, error) {
+	tokens := []protocol.Access{}
+	err := h.store.View(ctx, func(tx *store.Tx) error {
+		for _, p := range tx.Principals() {
+			tokens = append(tokens, access(&p, tx.Now))
+		}
+		return nil
+	})
+	return &protocol.TokensResponse{Reply: replyf("%d token(s)", len(tokens)), Tokens: tokens}, explain(err)
+}
+
+// Revoke ends a principal's token or code at once. Its leases then lapse like any silent runner's.
+func (h *Hub) Revoke(ctx context.Context, _ Principal, req protocol.RevokeRequest) (*protocol.Ack, error) {
+	ack := &protocol.Ack{Reply: replyf("revoked %s", req.Name), OK: true}
+	return ack, explain(h.store.Update(ctx, func(tx *store.Tx) error {
+		switch p := tx.PrincipalNamed(req.Name); {
+		case p == nil:
+			var names []string
+			for _, p := range tx.Principals() {
+				names = append(names, p.Name)
+			}
+			return notFound("nobody named %q has been invited%s", req.Name, suggest(req.Name, names))
+		case p.RevokedAt.IsZero():
+			p.RevokedAt = tx.Now
+			tx.PutPrincipal(*p)
+			tx.Forget(p.Name)
+		default:
+			ack.Reply = replyf("%s was already revoked", req.Name)
+		}
+		return nil
+	}))
+}
+
+// Where a principal stands.
+const (
+	invited = "invited"
+	expired = "expired"
+	active  = "active"
+	revoked = "revoked"
+)
+
+func standingOf(p *store.Principal, now time.Time) string {
+	switch {
+	case !p.RevokedAt.IsZero():
+		return revoked
+	case p.Token != "":
+		return active
+	case now.After(p.ExpiresAt):
+		return expired
+	}
+	return invited
+}
+
+func access(p *store.Principal, now time.Time) protocol.Access {
+	a := protocol.Access{
+		Name: p.Name, Role: p.Role, Pools: append([]string{}, p.Pools...),
+		State: standingOf(p, now), JoinedAt: protocol.At(p.JoinedAt), Device: p.Device,
+	}
+	if a.State == invited {
+		a.ExpiresAt = protocol.At(p.ExpiresAt)
+	}
+	return a
+}
+
+// Healthy returns an error unless the store answers.
+func (h *Hub) Healthy(ctx context.Context) error {
+	return explain(h.store.View(ctx, func(tx *store.Tx) error {
+		tx.Newest(1)
+		return nil
+	}))
+}
