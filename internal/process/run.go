@@ -18,8 +18,10 @@ const (
 	// linger is how long what a command left in the background may go on. Without
 	// a bound, a server that inherited the pipes would hold the result back for ever.
 	linger = time.Second
-	// tick is how often we look for what no descriptor announces.
-	tick = 50 * time.Millisecond
+	// No descriptor announces that a group has emptied, or that a shell has exited and left
+	// its pipes open, so we look: often when an end is near, and seldom while a command runs.
+	tick     = 50 * time.Millisecond
+	slowTick = 500 * time.Millisecond
 )
 
 // A Command is a program to run in a session of its own, with no terminal and no input.
@@ -107,7 +109,7 @@ func start(c Command, out *pipes) (pid int, err error) {
 func wait(pid int, out *pipes) (Exit, error) {
 	for {
 		if out.open() {
-			out.pump(tick)
+			out.pump(slowTick)
 		}
 		options := 0
 		if out.open() {
