@@ -38,7 +38,7 @@ func (w *Worker) perform(ctx context.Context, slot *state.Slot, order *protocol.
 		return nil, err
 	}
 	slot.Progress.Started = true
-	if err := errors.Join(slot.Save(), os.WriteFile(slot.Dir().PacketPath(slot.Run), packet, 0o600)); err != nil {
+	if err := errors.Join(slot.Save(), slot.WritePacket(packet)); err != nil {
 		return nil, fmt.Errorf("cannot use the state directory: %w", err)
 	}
 	if log.Enabled(ctx, slog.LevelInfo) {

@@ -52,7 +52,7 @@ func (w *Worker) env(slot *state.Slot, order *protocol.Order) []string {
 		runVariable + "=" + slot.Run,
 		stepVariable + "=" + order.Step,
 		keyVariable + "=" + order.Key,
-		packetVariable + "=" + slot.Dir().PacketPath(slot.Run),
+		packetVariable + "=" + slot.PacketPath(),
 		outputVariable + "=" + slot.Dir().OutputPath(slot.Run),
 	})
 }

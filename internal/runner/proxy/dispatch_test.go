@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net/http"
 	"os"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -152,8 +153,7 @@ func TestAStepWhoseChildKeepsDyingIsTriedAfterAPause(t *testing.T) {
 	began := time.Now()
 	f.run()
 	f.hub.Await("a second try", func() bool {
-		runs := f.hub.Runs("step")
-		return len(runs) > 1 && runs[len(runs)-1].Release.Cause == protocol.Crashed
+		return len(slices.DeleteFunc(f.hub.Runs("step"), func(r hubtest.Run) bool { return r.Release.Cause != protocol.Crashed })) > 1
 	})
 	if runs := f.hub.Runs("step"); time.Since(began) < failureDelays[0] || len(runs) > 4 {
 		t.Errorf("%d runs in %s", len(runs), time.Since(began))

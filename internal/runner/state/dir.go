@@ -2,12 +2,12 @@
 //
 //	slots/ID           the record of one exec process, which keeps it locked for as long as it lives
 //	RUN.json           a link to the slot that has the run; making it is what reserves the run
-//	files/RUN.*        what the run's command reads and writes
+//	files/             each slot's packet, and each run's output
 //	logs/RUN.log       what went wrong with a run, if anything did
 //	owners/ID          locked by each live proxy
 //
-// A slot serves one order after another because syncing an overwritten block
-// costs a third of what syncing a new file does.
+// A slot and its packet serve one order after another, because overwriting a
+// file costs a fraction of what creating, syncing and removing one does.
 package state
 
 import (
@@ -50,9 +50,6 @@ func Open(path string) (Dir, error) {
 	}
 	return Dir(path), nil
 }
-
-// PacketPath is the file in which a run's command finds its order.
-func (d Dir) PacketPath(run string) string { return d.join(filesDir, fileName(run)+packetExt) }
 
 // OutputPath is the file in which a run's command may leave a value.
 func (d Dir) OutputPath(run string) string { return d.join(filesDir, fileName(run)+outputExt) }
@@ -99,8 +96,11 @@ func (d Dir) Slots() ([]string, error) {
 	}
 	files, _ := os.ReadDir(d.join(filesDir, ""))
 	for _, entry := range files {
-		run := strings.TrimSuffix(strings.TrimSuffix(entry.Name(), packetExt), outputExt)
-		if missing(d.linkPath(run)) {
+		owner := d.linkPath(strings.TrimSuffix(entry.Name(), outputExt))
+		if slot, ok := strings.CutSuffix(entry.Name(), packetExt); ok {
+			owner = d.join(slotsDir, slot)
+		}
+		if missing(owner) {
 			_ = os.RemoveAll(d.join(filesDir, entry.Name()))
 		}
 	}

@@ -188,13 +188,30 @@ func (s *Slot) Sync() error {
 	return syncData(s.file)
 }
 
+// PacketPath is the file in which the slot's command finds its order.
+func (s *Slot) PacketPath() string {
+	return s.dir.join(filesDir, filepath.Base(s.file.Name())+packetExt)
+}
+
+// WritePacket replaces what is at [Slot.PacketPath].
+func (s *Slot) WritePacket(packet []byte) error {
+	path := s.PacketPath()
+	// Not O_TRUNC, which makes some file systems flush the file when it is closed.
+	file, err := os.OpenFile(path, os.O_WRONLY|unix.O_NOFOLLOW|unix.O_NONBLOCK, 0)
+	if err != nil {
+		// This is the first order, or the last command did something to the file.
+		return errors.Join(os.RemoveAll(path), os.WriteFile(path, packet, 0o600))
+	}
+	_, err = file.Write(packet)
+	return errors.Join(err, file.Truncate(int64(len(packet))), file.Close())
+}
+
 // Clear forgets an order that is over, and leaves the slot idle. Whatever it
 // fails to remove, [Dir.Slots] removes once the slot is gone.
 func (s *Slot) Clear() {
 	if s.Idle() {
 		return
 	}
-	_ = os.Remove(s.dir.PacketPath(s.Run))
 	_ = os.RemoveAll(s.dir.OutputPath(s.Run))
 	_ = os.Remove(s.dir.linkPath(s.Run))
 	s.blank()
@@ -214,8 +231,11 @@ func (s *Slot) blank() {
 func (s *Slot) Close() {
 	// A plain file that we cannot read as a record is not ours to remove.
 	if s.Idle() && filepath.Dir(s.file.Name()) != string(s.dir) {
+		_ = os.Remove(s.PacketPath())
 		_ = os.Remove(s.file.Name())
 	}
+	// Closing is not enough while a child that is being forked has a copy of the descriptor.
+	_ = unix.Flock(int(s.file.Fd()), unix.LOCK_UN)
 	s.Leave()
 }
 

@@ -136,10 +136,8 @@ func TestARunIDCannotLeaveTheDirectory(t *testing.T) {
 	for _, run := range []string{"../../x", "..", "/etc/x", "a\x00b"} {
 		reserve(t, dir, run)
 		must(dir.OpenLog(run)).Close()
-		for _, path := range []string{dir.PacketPath(run), dir.OutputPath(run)} {
-			if filepath.Dir(path) != dir.join(filesDir, "") {
-				t.Errorf("%q has the file %s", run, path)
-			}
+		if path := dir.OutputPath(run); filepath.Dir(path) != dir.join(filesDir, "") {
+			t.Errorf("%q has the file %s", run, path)
 		}
 	}
 	if inside, all := files(dir), files(Dir(parent)); !slices.Equal(inside, all) {
@@ -152,15 +150,31 @@ func TestARunIDCannotLeaveTheDirectory(t *testing.T) {
 
 func TestWhatBelongsToNoSlotIsRemoved(t *testing.T) {
 	dir := must(Open(t.TempDir()))
-	reserve(t, dir, "kept")
-	gone := reserve(t, dir, "gone")
-	for _, path := range []string{dir.PacketPath("kept"), dir.OutputPath("kept"), dir.PacketPath("gone"), dir.OutputPath("gone")} {
+	kept, gone := reserve(t, dir, "kept"), reserve(t, dir, "gone")
+	for _, path := range []string{kept.PacketPath(), dir.OutputPath("kept"), gone.PacketPath(), dir.OutputPath("gone")} {
 		must(os.Create(path)).Close()
 	}
 	_ = os.Remove(gone.File().Name())
 	must(dir.Slots())
 	if left := files(dir); len(left) != 4 || strings.Contains(fmt.Sprint(left), "gone") {
 		t.Errorf("left %q", left)
+	}
+}
+
+func TestAPacketReplacesWhateverTheLastCommandLeft(t *testing.T) {
+	slot := reserve(t, must(Open(t.TempDir())), "run_1")
+	path, other := slot.PacketPath(), filepath.Join(t.TempDir(), "other")
+	for name, meddle := range map[string]func() error{
+		"a longer one": func() error { return slot.WritePacket([]byte(`{"longer":true}`)) },
+		"nothing":      func() error { return os.RemoveAll(path) },
+		"a link": func() error {
+			return errors.Join(os.RemoveAll(path), os.WriteFile(other, nil, 0o600), os.Symlink(other, path))
+		},
+	} {
+		err := errors.Join(meddle(), slot.WritePacket([]byte("{}")))
+		if strayed, _ := os.ReadFile(other); err != nil || string(must(os.ReadFile(path))) != "{}" || len(strayed) > 0 {
+			t.Errorf("after %s: got %v", name, err)
+		}
 	}
 }
 
