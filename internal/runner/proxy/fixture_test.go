@@ -23,6 +23,8 @@ import (
 // TestMain lets the test binary double as the exec child: exec ORIGIN --slot PATH.
 func TestMain(m *testing.M) {
 	if len(os.Args) != 5 || os.Args[1] != "exec" {
+		// The race detector would keep each child for a second after it is done, which reads as a leak.
+		_ = os.Setenv("GORACE", "atexit_sleep_ms=0")
 		goleak.VerifyTestMain(m)
 	}
 	ctx, _ := signal.NotifyContext(context.Background(), syscall.SIGTERM)
