@@ -5,6 +5,7 @@ import (
 	"database/sql"
 	"encoding/json"
 	"fmt"
+	"strings"
 	"sync"
 	"testing"
 
@@ -67,7 +68,7 @@ func TestFiftyClientsShareAThousandOrdersThroughTwoHubs(t *testing.T) {
 		}
 	}
 	for _, h := range hubs {
-		if h.kill(); h.stderr.String() != "" {
+		if h.kill(); strings.Count(h.stderr.String(), "\n") > 1 { // the first says what it serves
 			t.Error("a hub complained")
 		}
 	}
