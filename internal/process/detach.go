@@ -42,7 +42,7 @@ func Detach(args []string, stderr, shared *os.File) (*Child, error) {
 	cmd.Stderr = stderr
 	cmd.ExtraFiles = []*os.File{shared, theirs}
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
-	if err := cmd.Start(); err != nil {
+	if err := startDrowsy(cmd); err != nil {
 		_ = line.Close()
 		return nil, err
 	}

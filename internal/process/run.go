@@ -57,6 +57,8 @@ func Run(ctx context.Context, c Command) (Exit, error) {
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
 
+	sharpenTimers()
+
 	out := newPipes(c.Stdout, c.Stderr)
 	defer out.close()
 	pid, err := start(c, out)

@@ -1,6 +1,7 @@
 package process
 
 import (
+	"os/exec"
 	"strconv"
 	"syscall"
 
@@ -11,6 +12,10 @@ import (
 const zombie = 5
 
 func commandAttr() *syscall.SysProcAttr { return &syscall.SysProcAttr{Setsid: true} }
+
+// macOS has no timer slack to set.
+func startDrowsy(cmd *exec.Cmd) error { return cmd.Start() }
+func sharpenTimers()                  {}
 
 func pipe() (r, w int, err error) {
 	fds, err := privatePair(func() (fds [2]int, err error) {

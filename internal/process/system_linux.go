@@ -3,17 +3,43 @@ package process
 import (
 	"bytes"
 	"os"
+	"os/exec"
+	"runtime"
 	"slices"
 	"strconv"
 	"strings"
 	"sync"
 	"syscall"
+	"time"
 
 	"golang.org/x/sys/unix"
 )
 
 func commandAttr() *syscall.SysProcAttr {
 	return &syscall.SysProcAttr{Setsid: true, Pdeathsig: syscall.SIGKILL}
+}
+
+// A thread's timer slack is how late the kernel may wake it. Threads and processes inherit it.
+const (
+	usualSlack  = 50 * time.Microsecond
+	drowsySlack = 5 * time.Millisecond
+)
+
+// startDrowsy starts a Go program with slack timers. Its runtime would otherwise wake every 20 µs
+// to look at its system calls, and for a runner of short commands that costs a tenth of the machine.
+func startDrowsy(cmd *exec.Cmd) error {
+	runtime.LockOSThread()
+	defer runtime.UnlockOSThread()
+	setSlack(drowsySlack)
+	defer sharpenTimers()
+	return cmd.Start()
+}
+
+// sharpenTimers undoes [startDrowsy] for this thread, and so for the commands that it starts.
+func sharpenTimers() { setSlack(usualSlack) }
+
+func setSlack(slack time.Duration) {
+	_ = unix.Prctl(unix.PR_SET_TIMERSLACK, uintptr(slack), 0, 0, 0) // only speed depends on it
 }
 
 func pipe() (r, w int, err error) {

@@ -2,7 +2,7 @@
 //
 //	slots/ID           the record of one exec process, which keeps it locked for as long as it lives
 //	RUN.json           a link to the slot that has the run; making it is what reserves the run
-//	files/             each slot's packet, and each run's output
+//	files/             each slot's packet and spare link, and each run's output
 //	logs/RUN.log       what went wrong with a run, if anything did
 //	owners/ID          locked by each live proxy
 //
@@ -27,6 +27,7 @@ const (
 
 	recordExt = ".json"
 	packetExt = ".packet.json"
+	spareExt  = ".link"
 	outputExt = ".output"
 )
 
@@ -96,9 +97,10 @@ func (d Dir) Slots() ([]string, error) {
 	}
 	files, _ := os.ReadDir(d.join(filesDir, ""))
 	for _, entry := range files {
-		owner := d.linkPath(strings.TrimSuffix(entry.Name(), outputExt))
-		if slot, ok := strings.CutSuffix(entry.Name(), packetExt); ok {
-			owner = d.join(slotsDir, slot)
+		slot, _, _ := strings.Cut(entry.Name(), ".")
+		owner := d.join(slotsDir, slot)
+		if run, ok := strings.CutSuffix(entry.Name(), outputExt); ok {
+			owner = d.linkPath(run)
 		}
 		if missing(owner) {
 			_ = os.RemoveAll(d.join(filesDir, entry.Name()))

@@ -146,7 +146,7 @@ func (s *Slot) Reserve(record Record) error {
 	s.Record = record
 	err := s.Save()
 	if err == nil {
-		err = os.Symlink(filepath.Join(slotsDir, filepath.Base(s.file.Name())), s.dir.linkPath(s.Run))
+		err = s.link()
 	}
 	if errors.Is(err, fs.ErrExist) {
 		err = ErrReserved
@@ -156,6 +156,23 @@ func (s *Slot) Reserve(record Record) error {
 	}
 	return err
 }
+
+// link makes the run's link to the slot. It is a second name for one that the
+// slot keeps, because a new inode for each run would cost more than all its writes.
+func (s *Slot) link() error {
+	link := func() error {
+		return unix.Linkat(unix.AT_FDCWD, s.sparePath(), unix.AT_FDCWD, s.dir.linkPath(s.Run), 0)
+	}
+	if err := link(); !errors.Is(err, fs.ErrNotExist) {
+		return os.NewSyscallError("link", err)
+	}
+	if err := os.Symlink(filepath.Join(slotsDir, filepath.Base(s.file.Name())), s.sparePath()); err != nil {
+		return err
+	}
+	return os.NewSyscallError("link", link())
+}
+
+func (s *Slot) sparePath() string { return s.dir.join(filesDir, filepath.Base(s.file.Name())+spareExt) }
 
 // Load reads the order that a process which shares the slot has reserved.
 func (s *Slot) Load() error {
@@ -232,6 +249,7 @@ func (s *Slot) Close() {
 	// A plain file that we cannot read as a record is not ours to remove.
 	if s.Idle() && filepath.Dir(s.file.Name()) != string(s.dir) {
 		_ = os.Remove(s.PacketPath())
+		_ = os.Remove(s.sparePath())
 		_ = os.Remove(s.file.Name())
 	}
 	// Closing is not enough while a child that is being forked has a copy of the descriptor.

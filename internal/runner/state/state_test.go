@@ -156,7 +156,7 @@ func TestWhatBelongsToNoSlotIsRemoved(t *testing.T) {
 	}
 	_ = os.Remove(gone.File().Name())
 	must(dir.Slots())
-	if left := files(dir); len(left) != 4 || strings.Contains(fmt.Sprint(left), "gone") {
+	if left := files(dir); len(left) != 5 || strings.Contains(fmt.Sprint(left), "gone") {
 		t.Errorf("left %q", left)
 	}
 }
