@@ -43,6 +43,7 @@ type Def struct {
 	steps     map[string]*Step
 	outputs   map[string]*Output
 	consumers map[string][]*Step
+	fans      map[string][]*Step
 }
 
 // An Input is an artifact supplied from outside.
@@ -56,10 +57,23 @@ type Input struct {
 // A Step builds its outputs from what it consumes, or judges another step's output.
 type Step struct {
 	Name string `json:"name"`
-	// Consumes has no repeats. A judge's starts with the artifact it judges.
-	Consumes []string  `json:"consumes,omitempty"`
+	// Consumes has the plain consumes, without repeats. A judge's starts with
+	// the artifact it judges, and a calls step's are its gate.
+	Consumes []string `json:"consumes,omitempty"`
+	// Over is the collection that the step maps or reduces.
+	Over     *Fan      `json:"over,omitempty"`
 	Produces []*Output `json:"produces,omitempty"`
 	Judge    *Judge    `json:"judge,omitempty"`
+	Groups   []*Group  `json:"groups,omitempty"`
+	Call     *Call     `json:"call,omitempty"`
+
+	// OnAllGreen and IdleAfter are the triggers that make the step an evaluator.
+	// It then fires on its (absent) inputs only with OnInputs.
+	OnAllGreen bool          `json:"onAllGreen,omitempty"`
+	OnIdle     bool          `json:"onIdle,omitempty"`
+	OnInputs   bool          `json:"onInputs,omitempty"`
+	IdleAfter  time.Duration `json:"idleAfter,omitempty"`
+	OnCancel   *Cleanup      `json:"onCancel,omitempty"`
 
 	// Executor is empty unless the file names one; see [Step.Kind].
 	Executor     string          `json:"executor,omitempty"`
@@ -67,6 +81,7 @@ type Step struct {
 	Command      string          `json:"command,omitempty"`
 	Model        string          `json:"model,omitempty"`
 	Workdir      string          `json:"workdir,omitempty"`
+	WorkdirFrom  *Field          `json:"workdirFrom,omitempty"`
 	Capabilities []string        `json:"capabilities,omitempty"`
 	Spec         json.RawMessage `json:"spec,omitempty"`
 	X            json.RawMessage `json:"x,omitempty"`
@@ -90,17 +105,25 @@ type Step struct {
 
 	// Index is the step's position in [Def.Steps].
 	Index int `json:"-"`
+	// Handler says that an effect names the step, so its outputs exist only once it is armed.
+	Handler bool `json:"-"`
 }
 
 // An Output is an artifact that a step builds. Its caps are the step's unless it has its own.
 type Output struct {
-	Name              string         `json:"name"`
+	// Name is a singleton's path, a collection's seal "c.sealed", or an element output's pattern "c[].b".
+	Name string `json:"name"`
+	// Collection is set for a seal and for an element output, and Suffix, such as ".b", for the latter.
+	Collection string `json:"collection,omitempty"`
+	Suffix     string `json:"suffix,omitempty"`
+	// Schema is a seal's for each of its elements.
 	Schema            *schema.Schema `json:"schema,omitempty"`
 	MaxAttempts       int            `json:"maxAttempts"`
 	MaxSchemaFailures int            `json:"maxSchemaFailures"`
 
 	Step   *Step   `json:"-"`
 	Judges []*Step `json:"-"`
+	Group  *Group  `json:"-"`
 }
 
 // A Judge marks a step that approves or rejects the artifact at Path.
@@ -109,9 +132,47 @@ type Judge struct {
 	Path string `json:"path"`
 }
 
+// A Fan is a consume of each element of a collection, or of that element's output with the Suffix.
+type Fan struct {
+	Collection string `json:"collection"`
+	Suffix     string `json:"suffix,omitempty"`
+	// Reduce fires once on all of them, where a map fires once for each.
+	Reduce bool `json:"reduce,omitempty"`
+}
+
+// A Group ties together singletons of one step.
+type Group struct {
+	Name string `json:"name"`
+	// Exclusive is exactlyOne or atMostOne, which are alike. Otherwise it is atLeastOne.
+	Exclusive bool     `json:"exclusive,omitempty"`
+	Of        []string `json:"of"`
+}
+
+// A Call makes a step run another workflow, whose result becomes the step's one output.
+type Call struct {
+	Def string `json:"def"`
+	// Inputs maps that workflow's inputs to our artifacts.
+	Inputs map[string]string `json:"inputs,omitempty"`
+}
+
+// A Cleanup has a step run when its instance is cancelled, on these of its consumes.
+type Cleanup struct {
+	Consumes []string `json:"consumes,omitempty"`
+}
+
+// A Field is a place inside an artifact's value.
+type Field struct {
+	Path string   `json:"path"`
+	Keys []string `json:"keys"`
+}
+
 // An Effect says what a step does to the world outside the workflow.
 type Effect struct {
 	Idempotent bool `json:"idempotent"`
+	// Pin keeps a built output when its inputs move, where the default holds it
+	// for a person. With a Handler, that step is armed too.
+	Pin     bool   `json:"pin,omitempty"`
+	Handler string `json:"handler,omitempty"`
 }
 
 // OnFailure is what becomes of a command that fails. The zero value holds its outputs.
@@ -135,8 +196,20 @@ func (d *Def) Input(name string) *Input { return d.inputs[name] }
 // Step returns the named step, or nil.
 func (d *Def) Step(name string) *Step { return d.steps[name] }
 
-// Output returns the output at path, or nil.
-func (d *Def) Output(path string) *Output { return d.outputs[path] }
+// Output returns the output at path, or nil. For an element that is its collection's seal.
+func (d *Def) Output(path string) *Output {
+	collection, index, suffix := SplitPath(path)
+	switch {
+	case index < 0:
+		return d.outputs[path]
+	case suffix == "":
+		return d.outputs[Seal(collection)]
+	}
+	return d.outputs[collection+"[]"+suffix]
+}
+
+// Fans returns the steps that map or reduce a collection, in file order.
+func (d *Def) Fans(collection string) []*Step { return d.fans[collection] }
 
 // Consumers returns the steps that read path, judges included, in file order.
 func (d *Def) Consumers(path string) []*Step { return d.consumers[path] }

@@ -57,6 +57,7 @@ func (d *Def) link() {
 	d.steps = make(map[string]*Step, len(d.Steps))
 	d.outputs = make(map[string]*Output, len(d.Steps))
 	d.consumers = make(map[string][]*Step)
+	d.fans = make(map[string][]*Step)
 	for _, in := range d.Inputs {
 		d.inputs[in.Name] = in
 	}
@@ -73,6 +74,19 @@ func (d *Def) link() {
 		if s.Judge != nil {
 			judged := d.outputs[s.Judge.Path]
 			judged.Judges = append(judged.Judges, s)
+		}
+		if s.Over != nil {
+			d.fans[s.Over.Collection] = append(d.fans[s.Over.Collection], s)
+		}
+		for _, group := range s.Groups {
+			for _, path := range group.Of {
+				d.outputs[path].Group = group
+			}
+		}
+	}
+	for _, s := range d.Steps {
+		if s.Effect != nil && s.Effect.Handler != "" {
+			d.steps[s.Effect.Handler].Handler = true
 		}
 	}
 	sum := sha256.Sum256(d.Encode())

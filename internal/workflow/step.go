@@ -20,6 +20,23 @@ func (s *Step) Kind() string {
 	return s.Executor
 }
 
+// Maps reports whether the step fires once for each element of a collection.
+func (s *Step) Maps() bool { return s.Over != nil && !s.Over.Reduce }
+
+// Evaluator reports whether the step fires on the state of the whole instance.
+func (s *Step) Evaluator() bool { return s.OnAllGreen || s.OnIdle }
+
+// Collection returns the seal of the collection that the step produces, or nil.
+func (s *Step) Collection() *Output {
+	if i := slices.IndexFunc(s.Produces, (*Output).IsSeal); i >= 0 {
+		return s.Produces[i]
+	}
+	return nil
+}
+
+// IsSeal reports whether the output stands for a collection.
+func (o *Output) IsSeal() bool { return o.Collection != "" && o.Suffix == "" }
+
 // Irreversible reports whether running the step twice could repeat an effect that cannot be undone.
 func (s *Step) Irreversible() bool {
 	return s.Terminal || s.Effect != nil && !s.Effect.Idempotent
@@ -31,12 +48,16 @@ func (s *Step) Prompt(workflow, run, key string) string {
 	if !strings.Contains(s.Body, "${") {
 		return s.Body
 	}
+	index := ""
+	if _, i, _ := SplitPath(key); i >= 0 {
+		index = strconv.Itoa(i)
+	}
 	return strings.NewReplacer(
 		"${WORKFLOW}", workflow,
 		"${RUN}", run,
 		"${STEP}", s.Name,
 		"${KEY}", key,
-		"${INDEX}", "",
+		"${INDEX}", index,
 		"${MAX_ATTEMPTS}", strconv.Itoa(s.MaxAttempts),
 	).Replace(s.Body)
 }
