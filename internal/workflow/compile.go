@@ -3,7 +3,6 @@ package workflow
 import (
 	"cmp"
 	"errors"
-	"strings"
 
 	"owenwork/internal/schema"
 )
@@ -21,45 +20,75 @@ var (
 
 // A compiler builds the definition of one file.
 type compiler struct {
-	def   *Def
-	graph graph
-	// size is the file's with its aliases expanded, plus what judges have inherited so far.
+	def      *Def
+	graph    graph
+	catalog  *catalog
+	readBody bodyReader
+
+	// size is the file's with its aliases expanded, plus all that has been copied in so far.
 	size int
+	// full says that size has been reported as too large, so nothing more is to be copied.
+	full bool
+	// broken says that a workflow that this one needs has mistakes of its own.
+	broken bool
+	// instances is how many the calls so far would create.
+	instances int
 	// executors is the allow-list. It allows any when it is empty.
 	executors map[string]bool
 	// schemas saves compiling one text twice.
 	schemas map[string]*schema.Schema
+	// aliases has the line of each include.
+	aliases         map[string]int
+	includedOutputs []string
+	postponed       []func()
 }
 
-// compile returns the definition in data and the position of its name. If it
-// reports a mistake, only the name can be used, and that may be empty.
-func compile(r *report, data []byte) (*Def, position) {
+// compile returns the definition in data, or nil after a mistake, and its name if that can be read.
+func compile(r *report, data []byte, readBody bodyReader, workflows *catalog) (*Def, reference) {
 	root, size := readTree(r, data)
 	if root == nil {
-		return new(Def), position{}
+		return nil, reference{}
 	}
 
 	c := compiler{
-		def:       &Def{source: string(data)},
+		def:       &Def{source: string(data), bodyFiles: map[string]string{}},
 		graph:     newGraph(),
+		catalog:   workflows,
+		readBody:  readBody,
 		size:      size,
 		executors: map[string]bool{},
 		schemas:   map[string]*schema.Schema{},
+		aliases:   map[string]int{},
 	}
 	c.graph.incomplete = r.failed() // What has been reported so far is missing from the tree.
 	m, ok := value{root, "a workflow", positionOf(root), r}.mapping(workflowShape)
 	if ok {
 		c.workflow(m)
 	}
-	if !r.failed() {
-		c.def.link()
+	name := reference{c.def.Name, m.get("name")}
+	if r.failed() || c.broken {
+		return nil, name
 	}
-	return c.def, m.get("name").at
+	c.def.link()
+	return c.def, name
+}
+
+// later puts work off until every step and input is known.
+func (c *compiler) later(work func()) { c.postponed = append(c.postponed, work) }
+
+// charge counts what v brings in against the file's limit, and reports whether it fits.
+func (c *compiler) charge(v value, size int, what, remedy string) bool {
+	if c.size += size; c.size > maxSize && !c.full {
+		c.full = true
+		v.errorf("with %s, the workflow is over the limit of 1 MiB; %s", what, remedy)
+	}
+	return !c.full
 }
 
 func (c *compiler) workflow(m mapping) {
 	d := c.def
 	d.Name = workflowName(m.require("name"))
+	defer c.catalog.enter(d.Name)()
 	d.Title = m.get("title").text()
 	d.Description = m.get("description").text()
 	d.X = m.get("x").json(mappingKind)
@@ -86,19 +115,27 @@ func (c *compiler) workflow(m mapping) {
 	}
 	c.graph.incomplete = c.graph.incomplete || len(d.Steps) == 0
 	c.graph.check()
+	for _, work := range c.postponed {
+		work()
+	}
+	c.outputs(m.get("outputs"))
+}
 
-	for _, v := range m.get("outputs").list() {
-		if name := artifactName(v); name != "" {
-			c.graph.checkOutput(reference{name, v})
-			d.Outputs = append(d.Outputs, name)
+func (c *compiler) outputs(list value) {
+	var own []string
+	for _, v := range list.list() {
+		if name := v.pattern(); name.stem != "" {
+			own = append(own, c.graph.result(name, v))
 		}
 	}
+	own = distinct(own)
+	c.def.Outputs = distinct(append(own, c.includedOutputs...))
+	c.def.IncludedOutputs = len(c.def.Outputs) - len(own)
 }
 
 func workflowName(v value) string {
-	const alphanumeric = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789"
 	name := v.name()
-	if name != "" && (strings.Trim(name, alphanumeric+"_-") != "" || name[0] == '_' || name[0] == '-') {
+	if name != "" && !spelled(name, letters+digits, letters+digits+"_-") {
 		v.errorf("%q cannot name a workflow; use letters, digits, _ and -, starting with a letter or a digit", name)
 	}
 	return name
@@ -108,7 +145,7 @@ func workflowName(v value) string {
 func (c *compiler) declarations(m mapping, key string) []value {
 	v := m.get(key)
 	entries := v.list()
-	if len(entries) == 0 && !m.lacks(key) && !v.isEmptyList() {
+	if len(entries) == 0 && !m.lacksEntries(key) {
 		c.graph.incomplete = true
 	}
 	return entries
@@ -117,7 +154,7 @@ func (c *compiler) declarations(m mapping, key string) []value {
 func (c *compiler) input(v value) {
 	if v.kind() == stringKind {
 		v.errorf("an input must be a mapping; write {name: %.40q}", v.node.Value)
-		c.graph.addInput(reference{artifactName(v), v})
+		c.graph.addInput(reference{v.artifactName(), v})
 		return
 	}
 	m, ok := v.mapping(inputShape)
@@ -127,23 +164,13 @@ func (c *compiler) input(v value) {
 	}
 	name := m.require("name")
 	in := &Input{
-		Name:     artifactName(name),
+		Name:     name.artifactName(),
 		SeedOwed: m.get("seedOwed").boolean(false),
 		Producer: cmp.Or(m.get("producer").name(), Human),
 		Schema:   c.schema(m.get("schema")),
 	}
 	c.graph.addInput(reference{in.Name, name})
 	c.def.Inputs = append(c.def.Inputs, in)
-}
-
-// artifactName returns "" for a name that cannot be used.
-func artifactName(v value) string {
-	name := v.trimmed().name()
-	if strings.ContainsAny(name, "[]") {
-		v.errorf("%q is a collection pattern, which %s; use a name without brackets", name, notYet)
-		return ""
-	}
-	return name
 }
 
 func (c *compiler) schema(v value) *schema.Schema {

@@ -11,47 +11,36 @@ const (
 	defaultMaxSchemaFailures = 5
 )
 
-var (
-	stepShape = &shape{
-		noun: "a step",
-		keys: []string{
-			"name", "consumes", "produces", "executor", "command", "body", "model", "workdir", "spec", "x",
-			"capabilities", "maxAttempts", "maxSchemaFailures", "terminal", "effect",
-			"parallel", "cadence", "maxRunsPerDay", "reapTtl", "maxLease", "invalidates",
-		},
-		refused: map[string]string{
-			"generates":   notYet + "; list the names under produces",
-			"bodyFile":    notYet + "; put the text in body",
-			"workdirFrom": notYet + "; set a fixed workdir",
-			"on":          notYet + "; a step runs when all that it consumes is green",
-			"idleAfter":   notYet + "; remove it",
-			"onCancel":    notYet + "; remove it",
-			"escalation":  "is not supported: it reroutes a step after rejects, and to ignore it would send work to the wrong place; remove it",
-			"timeout":     "belongs under spec; write spec: {timeout: ...}",
-			"onFailure":   "belongs under x.owenwork; write x: {owenwork: {onFailure: ...}}",
-			"routing":     "belongs under x.owenwork; write x: {owenwork: {routing: ...}}",
-			"schema":      "belongs to an output; write produces: [{name: ..., schema: ...}]",
-			"judges":      "belongs to an output; write produces: [{name: ..., judges: ...}]",
-		},
-	}
-	effectShape = &shape{
-		noun: "effect",
-		keys: []string{"idempotent", "onInvalidate"},
-	}
-)
+var stepShape = &shape{
+	noun: "a step",
+	keys: []string{
+		"name", "consumes", "produces", "executor", "command", "body", "bodyFile", "model", "workdir", "workdirFrom", "spec", "x",
+		"generates", "capabilities", "maxAttempts", "maxSchemaFailures", "terminal", "effect", "on", "idleAfter", "onCancel",
+		"parallel", "cadence", "maxRunsPerDay", "reapTtl", "maxLease", "invalidates",
+	},
+	refused: map[string]string{
+		"escalation": "is not supported: it reroutes a step after rejects, and to ignore it would send work to the wrong place; remove it",
+		"timeout":    "belongs under spec; write spec: {timeout: ...}",
+		"onFailure":  "belongs under x.owenwork; write x: {owenwork: {onFailure: ...}}",
+		"routing":    "belongs under x.owenwork; write x: {owenwork: {routing: ...}}",
+		"schema":     "belongs to an output; write produces: [{name: ..., schema: ...}]",
+		"judges":     "belongs to an output; write produces: [{name: ..., judges: ...}]",
+	},
+}
 
 // step compiles one entry of steps.
 func (c *compiler) step(v value) {
-	include, calls, callsInterface := v.field("include"), v.field("calls"), v.field("callsInterface")
-	switch {
-	case include.present():
-		include.errorf("include %s; copy the other workflow's steps here", notYet)
-	case calls.kind() == stringKind && strings.Contains(calls.node.Value, "/"):
-		calls.errorf(`calls cannot have a "/" in its target: that names a signed bundle, and those are not supported; copy its steps here`)
-	case calls.present():
-		calls.errorf("calls %s; copy the other workflow's steps here", notYet)
+	switch callsInterface := v.field("callsInterface"); {
 	case callsInterface.present():
 		callsInterface.errorf("callsInterface is not supported: nothing here implements an interface, so the step could never run; remove the step")
+	case v.field("include").present():
+		if m, _ := v.mapping(includeShape); c.include(m) {
+			return
+		}
+	case v.field("calls").present():
+		m, _ := v.mapping(callShape)
+		c.call(m)
+		return
 	default:
 		if m, ok := v.mapping(stepShape); ok {
 			c.ordinaryStep(m)
@@ -61,44 +50,46 @@ func (c *compiler) step(v value) {
 	c.graph.incomplete = true
 }
 
+// addStep names s and adds it to the workflow.
+func (c *compiler) addStep(m mapping, s *Step) *producer {
+	name := m.require("name")
+	s.Name = name.name()
+	if s.Name == "human" || s.Name == "engine" {
+		name.errorf("a step cannot be named %q, which is the name of a built-in actor; rename it", s.Name)
+	}
+	c.def.Steps = append(c.def.Steps, s)
+	return &producer{Step: s, task: c.graph.addTask(), named: c.graph.addStep(s, name)}
+}
+
 func (c *compiler) ordinaryStep(m mapping) {
 	s := c.work(m)
-	s.Name = m.require("name").name()
-	if s.Name == "human" || s.Name == "engine" {
-		m.get("name").errorf("a step cannot be named %q, which is the name of a built-in actor; rename it", s.Name)
-	}
-	named := c.graph.addStep(reference{s.Name, m.get("name")}, false)
-	c.def.Steps = append(c.def.Steps, s)
-
-	s.Workdir = m.get("workdir").osText()
+	p := c.addStep(m, s)
 	s.X = m.get("x").json(mappingKind)
 	s.MaxAttempts = m.get("maxAttempts").count(0, defaultMaxAttempts)
 	s.Terminal = m.get("terminal").boolean(false)
-	s.Effect = effect(m.get("effect"))
 	s.Parallel = m.get("parallel").count(1, 1)
 	s.ReapTTL = m.get("reapTtl").duration(time.Second)
 	s.MaxLease = m.get("maxLease").duration(time.Second)
 	for _, v := range m.get("invalidates").list() {
 		v.text() // The key is part of the language but has no effect.
 	}
-	if s.Terminal && s.Effect != nil {
-		m.get("effect").errorf("effect cannot be combined with terminal: true; keep one of them")
-	}
 
-	task := c.graph.addTask(consumes(m.get("consumes")))
-	for _, ref := range task.needs {
-		s.Consumes = append(s.Consumes, ref.name)
-	}
-	conducted := applyStepExtension(m, s)
-	c.produces(m, producer{s, task, named, conducted})
+	p.consumes(m.get("consumes"))
+	p.cleanup(m.get("onCancel"))
+	triggers(m, s)
+	c.effect(m.get("effect"), s)
+	c.workdir(m, s)
+	p.conducted = applyStepExtension(m, s)
+	c.produces(m, p)
 }
 
 // work compiles the keys that steps and judges share: what to do, who does it and how often.
 func (c *compiler) work(m mapping) *Step {
+	body, readable := c.body(m)
 	s := &Step{
 		Executor:      m.get("executor").name(),
 		Command:       m.get("command").osText(),
-		Body:          m.get("body").text(),
+		Body:          body,
 		Model:         m.get("model").text(),
 		Spec:          m.get("spec").json(mappingKind),
 		Capabilities:  capabilities(m.get("capabilities")),
@@ -111,6 +102,9 @@ func (c *compiler) work(m mapping) *Step {
 	if s.Executor != "" || m.lacks("executor") {
 		c.checkExecutor(m, s)
 	}
+	if s.Executor == Agent && readable && strings.TrimSpace(body) == "" {
+		m.get("executor").errorf("the executor is agent, but there is no prompt; write one in body")
+	}
 	// The spec of any other executor is that executor's business.
 	if _, err := Timeout(s.Spec); err != nil && (s.Kind() == Command || s.Kind() == Agent) {
 		m.get("spec").field("timeout").strict().errorf("%v", err)
@@ -121,7 +115,7 @@ func (c *compiler) work(m mapping) *Step {
 // checkExecutor checks that the executor has what it needs. If it reports the
 // executor as wrong, it leaves s with the one that was meant.
 func (c *compiler) checkExecutor(m mapping, s *Step) {
-	executor, command, body := m.get("executor"), m.get("command"), m.get("body")
+	executor, command := m.get("executor"), m.get("command")
 	strict := !m.report.lenient
 	switch s.Executor {
 	case "":
@@ -135,11 +129,7 @@ func (c *compiler) checkExecutor(m mapping, s *Step) {
 		} else if isBlank(command) {
 			command.strict().errorf("command is blank; say what to run")
 		}
-	case Agent:
-		if (m.lacks("body") || isBlank(body)) && m.lacks("bodyFile") {
-			executor.errorf("the executor is agent, but there is no prompt; write one in body")
-		}
-	case Human:
+	case Agent, Human:
 	default:
 		if meant, ok := Nearest(s.Executor, []string{Agent, Command, Human}); ok && strict && !c.executors[s.Executor] {
 			executor.errorf("unknown executor %q; did you mean %q? If it is one of your own, list it under executors", s.Executor, meant)
@@ -147,8 +137,17 @@ func (c *compiler) checkExecutor(m mapping, s *Step) {
 			return
 		}
 	}
-	if len(c.executors) > 0 && !c.executors[s.Kind()] {
-		cmp.Or(executor, m.value).errorf("the executor %q is not among the workflow's executors; add it there, or choose one of them", s.Kind())
+	c.checkAllowed(cmp.Or(executor, m.value), s)
+}
+
+// checkAllowed holds a step to the workflow's executors.
+func (c *compiler) checkAllowed(v value, s *Step) {
+	switch {
+	case len(c.executors) == 0 || c.executors[s.Kind()]:
+	case s.Call != nil:
+		v.errorf("a calls step counts as the executor %q, which is not among the workflow's executors; add it there", s.Kind())
+	default:
+		v.errorf("the executor %q is not among the workflow's executors; add it there, or choose one of them", s.Kind())
 	}
 }
 
@@ -166,28 +165,4 @@ func capabilities(list value) []string {
 		tags = append(tags, tag)
 	}
 	return tags
-}
-
-// consumes returns the usable names in a list, without repeats.
-func consumes(list value) []reference {
-	var refs []reference
-	seen := map[string]bool{}
-	for _, v := range list.list() {
-		if name := artifactName(v); name != "" && !seen[name] {
-			seen[name] = true
-			refs = append(refs, reference{name, v})
-		}
-	}
-	return refs
-}
-
-func effect(v value) *Effect {
-	if !v.is(mappingKind) {
-		return nil
-	}
-	v.strict().mapping(effectShape)
-	if policy := v.field("onInvalidate"); policy.is(stringKind) && policy.node.Value != "escalate" {
-		policy.errorf("onInvalidate: %.40q %s; the only choice is escalate", policy.node.Value, notYet)
-	}
-	return &Effect{Idempotent: v.field("idempotent").boolean(true)}
 }

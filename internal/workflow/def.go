@@ -5,10 +5,15 @@
 // consume are checked against those that others produce (graph.go). Each stage
 // reports a mistake and carries on with its best guess, so that the author
 // sees every mistake at once and none that merely follows from another.
+//
+// A workflow that is included or called is compiled first, and only its
+// compiled form is used (catalog.go). A hub, which has no files, therefore
+// arrives at the same definition as a load from disk.
 package workflow
 
 import (
 	"encoding/json"
+	"maps"
 	"time"
 
 	"owenwork/internal/schema"
@@ -34,11 +39,16 @@ type Def struct {
 	X           json.RawMessage `json:"x,omitempty"`
 	Modifiers   json.RawMessage `json:"modifiers,omitempty"`
 	Invariants  json.RawMessage `json:"invariants,omitempty"`
+	// IncludedOutputs is how many of Outputs, at its end, are there only because of an include.
+	// A workflow that is called has one other, the first, which is its result.
+	IncludedOutputs int `json:"includedOutputs,omitempty"`
 	// SameRunner keeps an instance on the first runner that claims from it.
 	SameRunner bool `json:"sameRunner,omitempty"`
 
 	hash      string
 	source    string
+	bodyFiles map[string]string
+	uses      []*Def // what the file itself includes or calls
 	inputs    map[string]*Input
 	steps     map[string]*Step
 	outputs   map[string]*Output
@@ -67,7 +77,7 @@ type Step struct {
 	Groups   []*Group  `json:"groups,omitempty"`
 	Call     *Call     `json:"call,omitempty"`
 
-	// OnAllGreen and IdleAfter are the triggers that make the step an evaluator.
+	// OnAllGreen and OnIdle are the triggers that make the step an evaluator.
 	// It then fires on its (absent) inputs only with OnInputs.
 	OnAllGreen bool          `json:"onAllGreen,omitempty"`
 	OnIdle     bool          `json:"onIdle,omitempty"`
@@ -190,6 +200,28 @@ func (d *Def) Hash() string { return d.hash }
 // Source returns the text that the definition was compiled from, or "" if it was decoded.
 func (d *Def) Source() string { return d.source }
 
+// BodyFiles returns the text of each body file that the source names, by the path that it gives.
+func (d *Def) BodyFiles() map[string]string { return maps.Clone(d.bodyFiles) }
+
+// Needs returns the workflows that the source includes or calls, and those that
+// theirs do, each after all that it needs. A decoded definition has no source.
+func (d *Def) Needs() []*Def {
+	var needs []*Def
+	seen := map[string]bool{}
+	var visit func(*Def)
+	visit = func(user *Def) {
+		for _, used := range user.uses {
+			if !seen[used.Name] {
+				seen[used.Name] = true
+				visit(used)
+				needs = append(needs, used)
+			}
+		}
+	}
+	visit(d)
+	return needs
+}
+
 // Input returns the named input, or nil.
 func (d *Def) Input(name string) *Input { return d.inputs[name] }
 
@@ -205,7 +237,7 @@ func (d *Def) Output(path string) *Output {
 	case suffix == "":
 		return d.outputs[Seal(collection)]
 	}
-	return d.outputs[collection+"[]"+suffix]
+	return d.outputs[family(collection, suffix)]
 }
 
 // Fans returns the steps that map or reduce a collection, in file order.

@@ -11,8 +11,10 @@ import (
 )
 
 // Encode returns the definition's JSON form. Equal definitions give equal bytes.
-func (d *Def) Encode() []byte {
-	data, err := json.Marshal(d)
+func (d *Def) Encode() []byte { return marshal(d) }
+
+func marshal(part any) []byte {
+	data, err := json.Marshal(part)
 	if err != nil {
 		panic("workflow: a compiled definition holds invalid JSON: " + err.Error())
 	}
@@ -37,18 +39,34 @@ func Decode(data []byte) (*Def, error) {
 	return d, nil
 }
 
-// linkable reports whether link can follow every pointer.
+// linkable reports whether link, and those who use its indexes, can follow every pointer and name.
 func (d *Def) linkable() bool {
-	produced := map[string]bool{}
+	steps, produced := map[string]bool{}, map[string]bool{}
+	unproduced := func(path string) bool { return !produced[path] }
 	for _, s := range d.Steps {
-		if s == nil || slices.Contains(s.Produces, nil) || s.Judge != nil && !produced[s.Judge.Path] {
+		if s == nil || slices.Contains(s.Produces, nil) ||
+			s.Judge != nil && unproduced(s.Judge.Path) ||
+			s.Call != nil && len(s.Produces) != 1 {
 			return false
 		}
+		steps[s.Name] = true
 		for _, out := range s.Produces {
 			produced[out.Name] = true
 		}
+		for _, group := range s.Groups {
+			if group == nil || slices.ContainsFunc(group.Of, unproduced) {
+				return false
+			}
+		}
 	}
-	return len(d.Steps) > 0 && !slices.Contains(d.Inputs, nil)
+	for _, s := range d.Steps {
+		if s.Effect != nil && s.Effect.Handler != "" && !steps[s.Effect.Handler] ||
+			s.Over != nil && unproduced(Seal(s.Over.Collection)) {
+			return false
+		}
+	}
+	return len(d.Steps) > 0 && !slices.Contains(d.Inputs, nil) &&
+		!slices.ContainsFunc(d.Outputs, unproduced) && d.IncludedOutputs >= 0
 }
 
 // link fills in everything that the JSON form leaves out.

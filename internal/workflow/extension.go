@@ -7,7 +7,7 @@ var (
 		noun: "a workflow's x.owenwork",
 		keys: []string{"sameRunner"},
 		refused: map[string]string{
-			"worktree":  notYet + "; remove it",
+			"worktree":  "is not supported yet; remove it",
 			"onFailure": "belongs in a step's x.owenwork; move it there",
 			"routing":   "belongs in a step's x.owenwork; move it there",
 		},
@@ -38,8 +38,10 @@ func applyStepExtension(step mapping, s *Step) (conducted bool) {
 	case policy == "":
 	case s.Kind() != Command:
 		v.errorf("onFailure applies only to a step with executor: command; remove it")
-	case policy == RejectInput && (step.lacks("consumes") || step.get("consumes").isEmptyList()):
+	case policy == RejectInput && step.lacksEntries("consumes"):
 		v.errorf("onFailure: reject sends back the step's first input, but it consumes nothing; add consumes")
+	case policy == RejectInput && s.Over != nil && s.Over.Reduce && len(s.Consumes) == 0:
+		v.errorf("onFailure: reject sends back one artifact, but this step consumes only a whole collection; consume that artifact too, or remove onFailure")
 	default:
 		s.OnFailure = policy
 	}

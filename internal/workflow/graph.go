@@ -1,6 +1,7 @@
 package workflow
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 )
@@ -29,13 +30,16 @@ type graph struct {
 }
 
 type stepName struct {
-	line  int
-	judge bool
+	*Step
+	line int
 }
 
+// An artifact is a single one, or a [family].
 type artifact struct {
 	line     int
 	producer *task // nil for an input
+	// reservedBy is set on a collection's bare name and on its seal's, which nothing else may have or consume.
+	reservedBy string
 }
 
 // A task is a step as the graph sees it. Judges need none: nothing can depend on one.
@@ -47,66 +51,79 @@ type task struct {
 	blamed  bool
 }
 
+func (t *task) need(name string, v value) { t.needs = append(t.needs, reference{name, v}) }
+
 func newGraph() graph {
 	return graph{steps: map[string]stepName{}, artifacts: map[string]artifact{}}
 }
 
 func (g *graph) addInput(ref reference) {
-	if first, taken := g.addArtifact(ref, nil); taken {
-		ref.errorf("the input %q is already declared on line %d; remove one of them", ref.name, first.line)
+	if step, taken := g.steps[ref.name]; taken {
+		ref.errorf("the input %q has the name of the step on line %d; rename one of them", ref.name, step.line)
 	}
+	g.addArtifact(ref, artifact{})
 }
 
-// addOutput claims the name of an output, and reports whether it was free.
-func (g *graph) addOutput(ref reference, producer *task) bool {
-	switch first, taken := g.addArtifact(ref, producer); {
+func (g *graph) isInput(name string) bool {
+	a, ok := g.artifacts[name]
+	return ok && a.producer == nil
+}
+
+// addOutput claims the names of an output, and reports whether they were free.
+func (g *graph) addOutput(out *Output, v value, producer *task) bool {
+	if !out.IsSeal() {
+		return g.addArtifact(reference{out.Name, v}, artifact{producer: producer})
+	}
+	reserved := artifact{producer: producer, reservedBy: out.Collection}
+	return g.addArtifact(reference{family(out.Collection, ""), v}, artifact{producer: producer}) &&
+		g.addArtifact(reference{out.Collection, v}, reserved) &&
+		g.addArtifact(reference{out.Name, v}, reserved)
+}
+
+func (g *graph) addArtifact(ref reference, a artifact) bool {
+	switch first, taken := g.artifacts[ref.name]; {
+	case ref.name == "":
+		g.incomplete = true
 	case !taken:
-		return ref.name != ""
+		a.line = ref.at.line
+		g.artifacts[ref.name] = a
+		if a.reservedBy == "" {
+			g.names = append(g.names, ref.name)
+			g.nameBytes += len(ref.name)
+		}
+		return true
+	case first.reservedBy != "" || a.reservedBy != "":
+		ref.errorf("the collection %s[] needs the name %q for itself, so this collides with line %d; rename one of them",
+			cmp.Or(first.reservedBy, a.reservedBy), ref.name, first.line)
+	case first.producer == nil && a.producer == nil:
+		ref.errorf("the input %q is already declared on line %d; remove one of them", ref.name, first.line)
 	case first.producer == nil:
 		ref.errorf("%q is the input on line %d, so no step can produce it; rename one of them", ref.name, first.line)
 	default:
-		ref.errorf("%q is already produced on line %d, and an artifact has one producer; rename one of them", ref.name, first.line)
+		ref.errorf("%q is already produced on line %d, and an artifact has one producer; rename one of them", written(ref.name), first.line)
 	}
 	return false
 }
 
-func (g *graph) addArtifact(ref reference, producer *task) (first artifact, taken bool) {
-	if ref.name == "" {
-		g.incomplete = true
-		return artifact{}, false
-	}
-	if first, taken = g.artifacts[ref.name]; !taken {
-		g.artifacts[ref.name] = artifact{ref.at.line, producer}
-		g.names = append(g.names, ref.name)
-		g.nameBytes += len(ref.name)
-	}
-	return first, taken
-}
-
-// addStep claims the name of a step or of a judge's step, and reports whether
-// it was free. The inputs must have been added.
-func (g *graph) addStep(ref reference, judge bool) bool {
-	if ref.name == "" {
-		return false
-	}
-	first, taken := g.steps[ref.name]
-	input, declared := g.artifacts[ref.name]
-	switch {
-	case taken && (judge || first.judge):
-		ref.errorf("a judge runs as a step named %q, so this name collides with line %d; rename one of them", ref.name, first.line)
+// addStep claims the name of a step or of a judge's step, and reports whether it was free.
+func (g *graph) addStep(s *Step, v value) bool {
+	switch first, taken := g.steps[s.Name]; {
+	case s.Name == "":
+	case taken && (s.Judge != nil || first.Judge != nil):
+		v.errorf("a judge runs as a step named %q, so this name collides with line %d; rename one of them", s.Name, first.line)
 	case taken:
-		ref.errorf("there is already a step named %q, on line %d; rename one of them", ref.name, first.line)
-	case declared && input.producer == nil:
-		ref.errorf("the step %q has the name of the input on line %d; rename one of them", ref.name, input.line)
+		v.errorf("there is already a step named %q, on line %d; rename one of them", s.Name, first.line)
+	case g.isInput(s.Name):
+		v.errorf("the step %q has the name of the input on line %d; rename one of them", s.Name, g.artifacts[s.Name].line)
 	default:
-		g.steps[ref.name] = stepName{ref.at.line, judge}
+		g.steps[s.Name] = stepName{s, v.at.line}
 		return true
 	}
 	return false
 }
 
-func (g *graph) addTask(needs []reference) *task {
-	t := &task{needs: needs}
+func (g *graph) addTask() *task {
+	t := new(task)
 	g.tasks = append(g.tasks, t)
 	return t
 }
@@ -115,22 +132,50 @@ func (g *graph) addTask(needs []reference) *task {
 func (g *graph) check() {
 	for _, t := range g.tasks {
 		for _, ref := range t.needs {
-			if _, ok := g.artifacts[ref.name]; !ok && !g.incomplete {
-				ref.errorf("%q is neither an input nor produced by a step; %s", ref.name, g.remedy(ref.name, "add it to inputs or to a step's produces"))
+			if a, ok := g.artifacts[ref.name]; a.reservedBy != "" {
+				ref.errorf("%q stands for the collection on line %d, not a single artifact; consume %s[$i] or %[3]s[*] in a step", ref.name, a.line, a.reservedBy)
+			} else if !ok && !g.incomplete {
+				g.reportMissing(ref)
 			}
 		}
 		g.visit(t)
 	}
 }
 
-// checkOutput checks an entry of the workflow's outputs.
-func (g *graph) checkOutput(ref reference) {
-	switch a, ok := g.artifacts[ref.name]; {
-	case ok && a.producer == nil:
-		ref.errorf("%q is an input, and outputs lists only what steps produce; remove it", ref.name)
-	case !ok && !g.incomplete:
-		ref.errorf("no step produces the output %q; %s", ref.name, g.remedy(ref.name, "remove it, or add it to a step's produces"))
+func (g *graph) reportMissing(ref reference) {
+	collection, _, many := strings.Cut(ref.name, "[]")
+	elements := family(collection, "")
+	_, produced := g.artifacts[elements]
+	switch single, declared := g.artifacts[collection]; {
+	case !many:
+		ref.errorf("%q is neither an input nor produced by a step; %s", ref.name, g.remedy(ref.name, "add it to inputs or to a step's produces"))
+	case produced:
+		ref.errorf("no step produces %q; %s", written(ref.name), g.remedy(ref.name, "add it to a map step's produces"))
+	case declared:
+		ref.errorf("%q, on line %d, is not a collection; consume it without brackets, or have a step produce %q", collection, single.line, elements)
+	default:
+		ref.errorf("no step produces the collection %q; %s", elements, g.remedy(elements, "add it to a step's produces"))
 	}
+}
+
+// result checks an entry of the workflow's outputs, and returns the name of that [Output].
+func (g *graph) result(p pattern, v value) string {
+	name := p.stem
+	if p.form != plainForm {
+		name = family(p.stem, p.suffix)
+	}
+	switch a, ok := g.artifacts[name]; {
+	case !ok && g.incomplete:
+	case !ok:
+		v.errorf("no step produces the output %q; %s", written(name), g.remedy(name, "remove it, or add it to a step's produces"))
+	case a.producer == nil:
+		v.errorf("%q is an input, and outputs lists only what steps produce; remove it", name)
+	case a.reservedBy != "":
+		return Seal(a.reservedBy)
+	case p.form != plainForm && p.suffix == "":
+		return Seal(p.stem)
+	}
+	return name
 }
 
 func (g *graph) remedy(missing, otherwise string) string {
@@ -140,7 +185,7 @@ func (g *graph) remedy(missing, otherwise string) string {
 	if g.spent < suggestionBudget {
 		g.spent += len(missing) * g.nameBytes
 		if meant, ok := Nearest(missing, g.names); ok {
-			return fmt.Sprintf("did you mean %q?", meant)
+			return fmt.Sprintf("did you mean %q?", written(meant))
 		}
 	}
 	return otherwise
@@ -171,15 +216,15 @@ func reportCycle(cycle []reference) {
 	const shown = 8
 	first, last := cycle[0], cycle[len(cycle)-1]
 	if len(cycle) == 1 {
-		first.errorf("this step consumes its own output %q, so it could never start; remove it from consumes", first.name)
+		first.errorf("this step consumes its own output %q, so it could never start; remove it from consumes", written(first.name))
 		return
 	}
 	var chain strings.Builder
 	for _, ref := range cycle[:min(len(cycle)-1, shown)] {
-		fmt.Fprintf(&chain, "%q, which needs ", ref.name)
+		fmt.Fprintf(&chain, "%q, which needs ", written(ref.name))
 	}
 	if hidden := len(cycle) - 1 - shown; hidden > 0 {
 		fmt.Fprintf(&chain, "%d more and then ", hidden)
 	}
-	first.errorf("there is a cycle: %q needs %s%[1]q; remove one of these from consumes", last.name, chain.String())
+	first.errorf("there is a cycle: %q needs %s%[1]q; remove one of these from consumes", written(last.name), chain.String())
 }

@@ -2,106 +2,159 @@ package workflow
 
 import (
 	"errors"
+	"fmt"
 	"io"
 	"io/fs"
+	"maps"
 	"os"
-	"path"
 	"path/filepath"
-	"strings"
+	"slices"
 )
 
-// nestedName is the file that makes a subdirectory a workflow.
-const nestedName = "workflow.yaml"
-
-// Parse compiles the text of one workflow file. The file's name is used only in
-// the error, which is an [ErrorList].
+// Parse compiles the text of a workflow that needs no other file. The file's
+// name is used only in the error, which is an [ErrorList].
 func Parse(file string, data []byte) (*Def, error) {
+	return ParseWith(file, data, nil, func(string) *Def { return nil })
+}
+
+// ParseWith is [Parse] for a workflow that has left its directory. It takes the
+// text of body files by path, and asks published for each workflow that is
+// included or called; nil means that there is none. Given [Def.BodyFiles] and
+// [Def.Needs], it yields the hash that [Load] did.
+func ParseWith(file string, data []byte, bodyFiles map[string]string, published func(name string) *Def) (*Def, error) {
+	readBody := func(path string) ([]byte, error) {
+		text, ok := bodyFiles[path]
+		if !ok {
+			return nil, errors.New("it did not come with the workflow")
+		}
+		return []byte(text), nil
+	}
+	workflows := newCatalog(func(name string) (*Def, error) {
+		if def := published(name); def != nil {
+			return def, nil
+		}
+		return nil, fmt.Errorf("no workflow named %q has been published; push it first", name)
+	})
 	r := &report{file: file}
-	def, _ := compile(r, data)
-	if r.failed() {
-		return nil, r.list()
+	if def, _ := compile(r, data, readBody, workflows); def != nil {
+		return def, nil
 	}
-	return def, nil
+	return nil, r.list()
 }
 
-// Load reads and compiles one workflow file. The error is an [ErrorList].
+// Load compiles one workflow file, and those of its directory's workflows that
+// it includes or calls. A workflow.yaml may also be a workflow of the directory
+// above, so that is searched next. The error is an [ErrorList].
 func Load(path string) (*Def, error) {
-	data, err := read(os.Open(path))
-	if err != nil {
-		return nil, ErrorList{{File: path, Message: reason(err)}}
+	dir := filepath.Dir(path)
+	l := newLoader(directoryOnDisk(dir))
+	if filepath.Base(path) == nestedName {
+		l.dirs = append(l.dirs, directoryOnDisk(filepath.Join(dir, "..")))
 	}
-	return Parse(path, data)
+	open := func() (fs.File, error) { return os.Open(path) }
+	if def := l.load(file{path, open, bodiesOnDisk(dir)}).def; def != nil {
+		return def, nil
+	}
+	return nil, l.mistakes()
 }
 
-// LoadDir compiles the workflows in the root of fsys and returns them by name.
-// They are its *.yaml and *.yml files, other than hidden ones and workflow.yaml,
-// and the workflow.yaml of each subdirectory. There may be none.
+// LoadDir compiles the workflows in dir and returns them by name. They are its
+// *.yaml and *.yml files, other than hidden ones and workflow.yaml, and the
+// workflow.yaml of each subdirectory. There may be none.
 //
-// The error is an [ErrorList] that covers all the files, and names them as if the root were dir.
-func LoadDir(fsys fs.FS, dir string) (map[string]*Def, error) {
-	return loadDir(fsys, dir, false)
+// The error is an [ErrorList] that covers all the files.
+func LoadDir(dir string) (map[string]*Def, error) {
+	return newLoader(directoryOnDisk(dir)).loadAll()
 }
 
 // LoadDirLenient is [LoadDir] for conformance tests. It also accepts what the
 // language allows but no author can have meant, such as a step that produces nothing.
 func LoadDirLenient(fsys fs.FS) (map[string]*Def, error) {
-	return loadDir(fsys, ".", true)
+	l := newLoader(directoryIn(fsys))
+	l.lenient = true
+	return l.loadAll()
 }
 
-func loadDir(fsys fs.FS, dir string, lenient bool) (map[string]*Def, error) {
-	names, err := workflowFiles(fsys)
+// A loader compiles files as they are needed, each of them once.
+type loader struct {
+	dirs    []*directory // in the order of search
+	lenient bool
+	catalog *catalog
+	loaded  map[string]*loaded // by path
+}
+
+type loaded struct {
+	def    *Def // nil after a mistake
+	name   reference
+	report *report
+}
+
+func newLoader(dir *directory) *loader {
+	l := &loader{dirs: []*directory{dir}, loaded: map[string]*loaded{}}
+	l.catalog = newCatalog(l.lookUp)
+	return l
+}
+
+func (l *loader) loadAll() (map[string]*Def, error) {
+	files, err := l.dirs[0].files()
 	if err != nil {
-		return nil, ErrorList{{File: dir, Message: reason(err)}}
+		return nil, ErrorList{{File: l.dirs[0].path, Message: reason(err)}}
 	}
-	var errs ErrorList
 	defs := map[string]*Def{}
 	owners := map[string]string{}
-	for _, name := range names {
-		r := &report{file: filepath.Join(dir, name), lenient: lenient}
-		data, err := read(fsys.Open(name))
-		if err != nil {
-			errs = append(errs, Error{File: r.file, Message: reason(err)})
-			continue
+	for _, f := range files {
+		result := l.load(f)
+		if name := result.name.name; owners[name] != "" {
+			result.name.errorf("%s also defines a workflow named %q; rename one of them", owners[name], name)
+		} else if name != "" {
+			defs[name], owners[name] = result.def, f.path
 		}
-		def, nameAt := compile(r, data)
-		if owner, taken := owners[def.Name]; taken {
-			r.errorf(nameAt, "%s also defines a workflow named %q; rename one of them", owner, def.Name)
-		} else if def.Name != "" {
-			defs[def.Name], owners[def.Name] = def, r.file
-		}
-		errs = append(errs, r.list()...)
 	}
-	if len(errs) > 0 {
+	if errs := l.mistakes(); len(errs) > 0 {
 		return nil, errs
 	}
 	return defs, nil
 }
 
-func workflowFiles(fsys fs.FS) ([]string, error) {
-	entries, err := fs.ReadDir(fsys, ".")
-	if err != nil {
-		return nil, err
+func (l *loader) load(f file) *loaded {
+	if result, ok := l.loaded[f.path]; ok {
+		return result
 	}
-	var names []string
-	for _, entry := range entries {
-		name := entry.Name()
-		if strings.HasPrefix(name, ".") {
-			continue
-		}
-		// Stat, unlike the entry, follows links. A broken one is kept so that it gets reported.
-		info, err := fs.Stat(fsys, name)
-		switch ext := path.Ext(name); {
-		case err == nil && info.IsDir():
-			nested := path.Join(name, nestedName)
-			if info, err := fs.Stat(fsys, nested); err == nil && info.Mode().IsRegular() {
-				names = append(names, nested)
+	result := &loaded{report: &report{file: f.path, lenient: l.lenient}}
+	l.loaded[f.path] = result
+	if data, err := read(f.open()); err != nil {
+		result.report.errorf(position{}, "%s", reason(err))
+	} else {
+		result.def, result.name = compile(result.report, data, f.readBody, l.catalog)
+	}
+	return result
+}
+
+func (l *loader) lookUp(name string) (*Def, error) {
+	for _, dir := range l.dirs {
+		switch files := dir.defining(name); len(files) {
+		case 0:
+		case 1:
+			if def := l.load(files[0]).def; def != nil {
+				return def, nil
 			}
-		case name == nestedName, ext != ".yaml" && ext != ".yml":
-		case err != nil || info.Mode().IsRegular(): // Opening a named pipe would block.
-			names = append(names, name)
+			return nil, errReported
+		default:
+			return nil, fmt.Errorf("%s and %s both define a workflow named %q; rename one of them", files[0].path, files[1].path, name)
 		}
 	}
-	return names, nil
+	if meant, ok := Nearest(name, slices.Sorted(maps.Keys(l.dirs[0].byName))); ok {
+		return nil, fmt.Errorf("there is no workflow named %q beside this one; did you mean %q?", name, meant)
+	}
+	return nil, fmt.Errorf("there is no workflow named %q beside this one; add a file with name: %[1]s to the directory", name)
+}
+
+func (l *loader) mistakes() ErrorList {
+	var errs ErrorList
+	for _, path := range slices.Sorted(maps.Keys(l.loaded)) {
+		errs = append(errs, l.loaded[path].report.list()...)
+	}
+	return errs
 }
 
 // read takes the results of opening a file, and returns no more of it than shows that it is too large.

@@ -13,10 +13,7 @@ type shape struct {
 	refused map[string]string
 }
 
-const (
-	notYet     = "is not supported yet"
-	noMergeKey = `YAML 1.2 has no merge key "<<"; write the keys out, or give each one an alias as its value`
-)
+const noMergeKey = `YAML 1.2 has no merge key "<<"; write the keys out, or give each one an alias as its value`
 
 // olderSpellings are accepted wherever the keys that replaced them are.
 var olderSpellings = map[string]string{"worker": "executor", "workers": "executors", "labels": "capabilities"}
@@ -119,6 +116,9 @@ func (m mapping) get(key string) value { return m.fields[key] }
 
 // lacks reports whether the author left key out.
 func (m mapping) lacks(key string) bool { return !m.get(key).present() && !m.merged }
+
+// lacksEntries reports whether the author left a list out, or left it empty.
+func (m mapping) lacksEntries(key string) bool { return m.lacks(key) || m.get(key).isEmptyList() }
 
 func (m mapping) require(key string) value {
 	if m.lacks(key) {

@@ -19,9 +19,10 @@ func SplitPath(path string) (collection string, index int, suffix string) {
 	if !open {
 		return "", -1, ""
 	}
-	digits, suffix, closed := strings.Cut(rest, "]")
-	index, err := strconv.Atoi(digits)
-	if !closed || err != nil || index < 0 {
+	number, suffix, closed := strings.Cut(rest, "]")
+	index, err := strconv.Atoi(number)
+	// An element has one path, so its index has no sign and no leading zero.
+	if !closed || err != nil || number[0] < '1' && number != "0" {
 		return "", -1, ""
 	}
 	return collection, index, suffix

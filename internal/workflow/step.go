@@ -64,8 +64,8 @@ func (s *Step) Prompt(workflow, run, key string) string {
 
 // Same reports whether other would do the same work as s and accept the same
 // results, so that what one of them built can stand for the other. Limits,
-// capabilities, terminal, effect and the order of things play no part. Nor do
-// judges, which are steps of their own. No step is the same as nil.
+// capabilities, terminal, effect, onCancel and the order of things play no part.
+// Nor do judges, which are steps of their own. No step is the same as nil.
 func (s *Step) Same(other *Step) bool {
 	return other != nil &&
 		s.Kind() == other.Kind() &&
@@ -73,12 +73,27 @@ func (s *Step) Same(other *Step) bool {
 		s.Body == other.Body &&
 		s.Model == other.Model &&
 		s.Workdir == other.Workdir &&
+		s.OnAllGreen == other.OnAllGreen && s.OnIdle == other.OnIdle && s.OnInputs == other.OnInputs &&
+		bytes.Equal(marshal(s.WorkdirFrom), marshal(other.WorkdirFrom)) &&
+		bytes.Equal(marshal(s.Over), marshal(other.Over)) &&
+		bytes.Equal(marshal(s.Call), marshal(other.Call)) &&
+		slices.Equal(choices(s.Groups), choices(other.Groups)) &&
 		bytes.Equal(s.Spec, other.Spec) &&
 		bytes.Equal(s.X, other.X) &&
 		slices.Equal(slices.Sorted(slices.Values(s.Consumes)), slices.Sorted(slices.Values(other.Consumes))) &&
 		slices.EqualFunc(byName(s.Produces), byName(other.Produces), func(a, b *Output) bool {
-			return a.Name == b.Name && bytes.Equal(a.Schema.JSON(), b.Schema.JSON())
+			return a.Name == b.Name && a.Collection == b.Collection && bytes.Equal(a.Schema.JSON(), b.Schema.JSON())
 		})
+}
+
+// choices describes groups in a way that their names and their order do not move.
+func choices(groups []*Group) []string {
+	var choices []string
+	for _, g := range groups {
+		choices = append(choices, fmt.Sprintf("%t %q", g.Exclusive, slices.Sorted(slices.Values(g.Of))))
+	}
+	slices.Sort(choices)
+	return choices
 }
 
 func byName(outputs []*Output) []*Output {

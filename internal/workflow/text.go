@@ -6,6 +6,8 @@ import (
 	"unicode/utf8"
 )
 
+const byteOrderMark = "\ufeff"
+
 // cleanText undoes what editors do to a file unasked: it drops a byte order
 // mark and ends every line with a line feed.
 // It reports false if data is not text that YAML can hold.
@@ -19,8 +21,7 @@ func cleanText(r *report, data []byte) (string, bool) {
 		r.errorf(position{}, "the file is saved as UTF-16; save it as UTF-8")
 		return "", false
 	}
-	text = strings.TrimPrefix(text, "\ufeff")
-	text = strings.ReplaceAll(strings.ReplaceAll(text, "\r\n", "\n"), "\r", "\n")
+	text = withLineFeeds(strings.TrimPrefix(text, byteOrderMark))
 
 	var clean strings.Builder
 	clean.Grow(len(text) + 1)
@@ -47,6 +48,10 @@ func cleanText(r *report, data []byte) (string, bool) {
 		clean.WriteByte('\n')
 	}
 	return clean.String(), !r.failed()
+}
+
+func withLineFeeds(text string) string {
+	return strings.ReplaceAll(strings.ReplaceAll(text, "\r\n", "\n"), "\r", "\n")
 }
 
 // isUTF16 looks for a byte order mark, or for two ASCII characters padded with zeros.

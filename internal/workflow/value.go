@@ -91,10 +91,15 @@ func (v value) choice(words ...string) string {
 		return ""
 	}
 	if !slices.Contains(words, v.node.Value) {
-		v.errorf("%s must be %s, not %.40q", v.label, strings.Join(words, " or "), v.node.Value)
+		v.errorf("%s must be %s, not %.40q", v.label, alternatives(words), v.node.Value)
 		return ""
 	}
 	return v.node.Value
+}
+
+func alternatives(words []string) string {
+	last := len(words) - 1
+	return strings.Join(words[:last], ", ") + " or " + words[last]
 }
 
 // osText reads text that will be handed to the operating system.
@@ -172,7 +177,7 @@ func (v value) duration(least time.Duration) time.Duration {
 		return 0
 	}
 	text := v.node.Value
-	unit := strings.TrimLeft(text, "0123456789")
+	unit := strings.TrimLeft(text, digits)
 	if unit == text || unit != "" && unit != "s" && unit != "m" && unit != "h" {
 		v.errorf("%s must be a whole number with one unit, as in 90s, 10m or 48h, not %.40q", v.label, text)
 		return 0
