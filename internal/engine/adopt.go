@@ -17,22 +17,25 @@ func (in *Instance) Adopt(def *workflow.Def, now time.Time) {
 }
 
 func (in *Instance) pin(def *workflow.Def, now time.Time) {
-	in.index(def)
+	in.reindex(def)
+	for path := range in.artifacts {
+		mark(&in.unsettled, path)
+	}
 	for _, step := range def.Steps {
 		mark(&in.affected, Task{Step: step.Name})
 		for _, output := range step.Produces {
-			if in.artifacts[output.Name] == nil {
+			if in.artifacts[output.Name] == nil && output.Suffix == "" && !step.Handler {
 				in.create(output.Name, step.Name)
 			}
-			mark(&in.unsettled, output.Name)
 		}
 	}
+	in.written = in.written || in.clock.WrittenAt.IsZero()
 	in.settle(now)
 }
 
 // Tidy removes what an adoption leaves that could keep the instance from ever
-// finishing: missing inputs, artifacts that nothing produces, and submissions
-// whose last pending judge is gone.
+// finishing: missing inputs, artifacts that nothing produces, children that
+// nothing calls, and submissions whose last pending judge is gone.
 func (in *Instance) Tidy(now time.Time) {
 	for _, input := range in.def.Inputs {
 		if in.artifacts[input.Name] == nil {
@@ -40,7 +43,7 @@ func (in *Instance) Tidy(now time.Time) {
 		}
 	}
 	for _, a := range in.Artifacts() {
-		input, output := in.def.Input(a.Path), in.def.Output(a.Path)
+		input, output := in.def.Input(a.Path), a.output
 		switch {
 		case output != nil && a.Producer != output.Step.Name:
 			a.Producer = output.Step.Name
@@ -57,11 +60,17 @@ func (in *Instance) Tidy(now time.Time) {
 			in.promote(a)
 		}
 	}
+	for path, child := range in.children {
+		if output := in.def.Output(path); output == nil || output.Step.Call == nil || output.Step.Call.Def != child.def.Name {
+			delete(in.children, path)
+			child.parent, child.call = in, "" // which nothing waits for, so it is never active
+		}
+	}
+	in.reindex(in.def)
 	in.settle(now)
 }
 
 func (in *Instance) drop(a *Artifact) {
-	in.outstanding -= count(a.State.outstanding())
 	delete(in.artifacts, a.Path)
 	delete(in.changes.Artifacts, a)
 	in.changes.Dropped = append(in.changes.Dropped, a.Path)
@@ -69,7 +78,7 @@ func (in *Instance) drop(a *Artifact) {
 
 // Rejudge puts a built artifact before one of its judges again, without rebuilding it.
 func (in *Instance) Rejudge(judge *workflow.Judge, now time.Time) {
-	if a := in.artifacts[judge.Path]; !a.State.Debt() {
+	if a := in.artifacts[judge.Path]; a != nil && (a.State == Green || a.State == Submitted) {
 		a.Approvals = slices.DeleteFunc(a.Approvals, func(name string) bool { return name == judge.Name })
 		in.set(a, Submitted)
 		in.settle(now)

@@ -4,6 +4,8 @@ import (
 	"encoding/json"
 	"slices"
 	"time"
+
+	"owenwork/internal/workflow"
 )
 
 // State is where an artifact stands.
@@ -15,6 +17,8 @@ const (
 	Rejected  State = "rejected"  // has to be built again
 	Submitted State = "submitted" // built, and waiting for its judges
 	Green     State = "green"     // usable
+	Skipped   State = "skipped"   // on a branch that was not taken
+	Retracted State = "retracted" // an element, or its output, dropped for good
 )
 
 // Debt reports whether an artifact in this state has to be built.
@@ -39,12 +43,36 @@ type Artifact struct {
 	Terminal bool `json:"terminal,omitempty"`
 	// Approvals names the judges that have approved this version.
 	Approvals []string `json:"approvals,omitempty"`
+	// Emitter is the Seq of the run that made an element.
+	Emitter int `json:"emitter,omitempty"`
+	// Mark is the version of a child's result that a calls output has already used.
+	Mark int `json:"mark,omitempty"`
+
+	// Where its path puts it. output is nil for an input, and index is -1 outside a collection.
+	output             *workflow.Output
+	collection, suffix string
+	index              int
+	shielding          bool // it is counted among the green terminal artifacts
 }
+
+// IsElement reports whether the artifact is a member of a collection.
+func (a *Artifact) IsElement() bool { return a.index >= 0 && a.suffix == "" }
+
+// Task returns the task that builds the artifact.
+func (a *Artifact) Task() Task {
+	if a.suffix == "" {
+		return Task{Step: a.Producer}
+	}
+	return Task{a.Producer, workflow.Element(a.collection, a.index)}
+}
+
+// live reports whether an element still counts for its collection.
+func (a *Artifact) live() bool { return a.State != Retracted && a.State != Skipped }
 
 // A Fingerprint maps paths to versions. A missing artifact has version -1.
 type Fingerprint map[string]int
 
-// A Reason records why an artifact became a debt.
+// A Reason records why an artifact changed state without being built.
 type Reason struct {
 	At          time.Time `json:"at"`
 	Action      string    `json:"action"`
@@ -63,6 +91,7 @@ const (
 	Structural   Kind = "structural"
 	Judgment     Kind = "judgment"
 	Validation   Kind = "validation"
+	Exclusive    Kind = "exclusive" // skipped for another member of its group
 	Question     Kind = "question"
 	Failure      Kind = "failure"
 	Irreversible Kind = "invalidated-irreversible"
@@ -86,7 +115,7 @@ func (a *Artifact) Held() bool {
 func (in *Instance) Stalled(a *Artifact) bool { return a.Held() || in.capped(a) }
 
 func (in *Instance) capped(a *Artifact) bool {
-	output := in.def.Output(a.Path)
+	output := a.output
 	return a.State == Rejected && output != nil &&
 		(a.JudgmentRejects >= output.MaxAttempts ||
 			output.MaxSchemaFailures > 0 && a.SchemaRejects >= output.MaxSchemaFailures)
@@ -111,12 +140,33 @@ func (in *Instance) version(path string) int {
 	return -1
 }
 
-// basis returns the paths that the artifact at path is built from.
-func (in *Instance) basis(path string) []string {
-	if output := in.def.Output(path); output != nil {
-		return output.Step.Consumes
+// Inputs returns the paths that a task reads: its elements', and then the plain ones.
+func (in *Instance) Inputs(step *workflow.Step, key string) []string {
+	over := step.Over
+	switch {
+	case over == nil:
+		return step.Consumes
+	case !over.Reduce:
+		return append([]string{key + over.Suffix}, step.Consumes...)
 	}
-	return nil
+	var paths []string
+	for _, element := range in.elements[over.Collection] {
+		if element.live() {
+			paths = append(paths, element.Path+over.Suffix)
+		}
+	}
+	return append(append(paths, workflow.Seal(over.Collection)), step.Consumes...)
+}
+
+// basis returns the paths that a is built from. A calls output has none: its child decides when it is stale.
+func (in *Instance) basis(a *Artifact) []string {
+	switch {
+	case a.output == nil || a.output.Step.Call != nil:
+		return nil
+	case a.IsElement():
+		return a.output.Step.Consumes
+	}
+	return in.Inputs(a.output.Step, a.Task().Key)
 }
 
 func (in *Instance) fingerprint(paths []string) Fingerprint {
@@ -149,47 +199,21 @@ func (in *Instance) moved(fingerprint Fingerprint, basis []string) string {
 func (in *Instance) create(path, producer string) *Artifact {
 	a := &Artifact{Path: path, Producer: producer}
 	in.artifacts[path] = a
+	in.place(a)
 	in.set(a, Owed)
 	return a
-}
-
-// set is the only way that an artifact changes state. It keeps the derived
-// counts true and notes what has to be looked at again.
-func (in *Instance) set(a *Artifact, state State) {
-	wasGreen := a.State == Green
-	in.outstanding += count(state.outstanding()) - count(a.State.outstanding())
-	a.State = state
-	put(&in.changes.Artifacts, a, in.changes.Artifacts[a])
-	mark(&in.unsettled, a.Path)
-	if output := in.def.Output(a.Path); output != nil {
-		mark(&in.affected, Task{Step: output.Step.Name})
-		for _, judge := range output.Judges {
-			mark(&in.affected, Task{Step: judge.Name})
-		}
-	}
-	if !wasGreen && state != Green {
-		return // consumers could not use it before, and cannot now
-	}
-	for _, step := range in.def.Consumers(a.Path) {
-		in.unready[step.Index] += count(wasGreen) - count(state == Green)
-		mark(&in.affected, Task{Step: step.Name})
-		for _, output := range step.Produces {
-			mark(&in.unsettled, output.Name)
-		}
-	}
 }
 
 // store gives a its next version.
 func (in *Instance) store(a *Artifact, state State, value json.RawMessage) {
 	a.Version++
 	a.Value = value
-	a.Fingerprint = in.fingerprint(in.basis(a.Path))
-	a.Approvals = nil
+	a.Fingerprint, a.Approvals, a.Mark = in.fingerprint(in.basis(a)), nil, 0
 	in.set(a, state)
 	in.changes.Artifacts[a] = true
 }
 
-// sendBack makes a a debt, and records why.
+// sendBack changes the state of a without building it, and records why.
 func (in *Instance) sendBack(a *Artifact, state State, reason Reason) {
 	reason.FromVersion = a.Version
 	a.Reasons = append(a.Reasons, reason)
@@ -199,8 +223,8 @@ func (in *Instance) sendBack(a *Artifact, state State, reason Reason) {
 // PendingJudges returns the names of the judges that have yet to approve a.
 func (in *Instance) PendingJudges(a *Artifact) []string {
 	var names []string
-	if output := in.def.Output(a.Path); output != nil {
-		for _, step := range output.Judges {
+	if a.output != nil {
+		for _, step := range a.output.Judges {
 			if !slices.Contains(a.Approvals, step.Judge.Name) {
 				names = append(names, step.Judge.Name)
 			}

@@ -1,15 +1,10 @@
 package engine
 
 import (
-	"cmp"
 	"encoding/json"
 	"slices"
 	"time"
-
-	"owenwork/internal/workflow"
 )
-
-const defaultRunsPerDay = 1000
 
 // A Task is a piece of work that lasts across its runs. Key is empty for a
 // step that fires once.
@@ -18,76 +13,13 @@ type Task struct {
 	Key  string `json:"key,omitempty"`
 }
 
-// A Firing is a task whose inputs are ready and whose outputs are wanted.
-type Firing struct {
-	Task
-	Inputs  []string
-	Outputs []string
-}
-
-// Firings returns what step could do now. Leases play no part in it.
-func (in *Instance) Firings(step *workflow.Step) []Firing {
-	var outputs []string
-	if judge := step.Judge; judge != nil {
-		if a := in.artifacts[judge.Path]; a.State == Submitted && !slices.Contains(a.Approvals, judge.Name) {
-			outputs = append(outputs, judge.Path)
-		}
-	} else if in.unready[step.Index] == 0 {
-		for _, output := range step.Produces {
-			if a := in.artifacts[output.Name]; a.State.Debt() && !in.Stalled(a) {
-				outputs = append(outputs, a.Path)
-			}
-		}
-	}
-	if outputs == nil {
-		return nil
-	}
-	return []Firing{{Task{Step: step.Name}, step.Consumes, outputs}}
-}
-
-// A Deferral says why a firing cannot be claimed yet.
-type Deferral string
-
-// The deferrals, in the order that they are tested.
-const (
-	NotServed   Deferral = "capability-mismatch"
-	Cadence     Deferral = "cadence"
-	DailyBudget Deferral = "daily-budget"
-	InFlight    Deferral = "in-flight"
-)
-
-// Gate returns why f cannot be claimed now, or "". If waiting is all that it
-// takes, until is when to ask again. Days are UTC.
-func (in *Instance) Gate(f Firing, now time.Time) (why Deferral, until time.Time) {
-	step := in.def.Step(f.Step)
-	midnight := now.Truncate(24 * time.Hour)
-	today := 0
-	for _, run := range slices.Backward(in.stepRuns[f.Step]) {
-		if run.Outcome == Released {
-			continue
-		}
-		if next := run.ClaimedAt.Add(step.Cadence); step.Cadence > 0 && now.Before(next) {
-			return Cadence, next
-		}
-		if run.ClaimedAt.Before(midnight) {
-			break
-		}
-		today++
-	}
-	switch {
-	case today >= cmp.Or(step.MaxRunsPerDay, defaultRunsPerDay):
-		return DailyBudget, midnight.Add(24 * time.Hour)
-	case in.leases[f.Task] != nil:
-		return InFlight, time.Time{}
-	}
-	return "", time.Time{}
-}
-
 // An Order is the state of a firing's artifacts, frozen when it was claimed.
 type Order struct {
 	Fingerprint Fingerprint `json:"fingerprint,omitempty"`
 	// Consumes holds the inputs that have a value. It is not stored: the fingerprint names the versions.
 	Consumes map[string]json.RawMessage `json:"-"`
+	Cause    Cause                      `json:"cause,omitempty"`
+	Workdir  string                     `json:"workdir,omitempty"`
 	Owes     []Debt                     `json:"owes"`
 }
 
@@ -113,8 +45,11 @@ func (o *Order) Owed(path string) *Debt {
 
 // Claim opens a run, with the given new id, on a firing that has passed [Instance.Gate].
 func (in *Instance) Claim(f Firing, id string, now time.Time) *Run {
-	order := &Order{Fingerprint: in.fingerprint(f.Inputs), Consumes: map[string]json.RawMessage{}}
-	for _, path := range f.Inputs {
+	step := in.def.Step(f.Step)
+	inputs := in.Inputs(step, f.Key)
+	order := &Order{Fingerprint: in.fingerprint(inputs), Consumes: make(map[string]json.RawMessage, len(inputs)), Cause: f.Cause}
+	order.Workdir, _ = in.workdir(step)
+	for _, path := range inputs {
 		if a := in.artifacts[path]; a != nil && a.Value != nil {
 			order.Consumes[path] = a.Value
 		}
@@ -127,6 +62,8 @@ func (in *Instance) Claim(f Firing, id string, now time.Time) *Run {
 	in.addRun(run)
 	mark(&in.changes.Runs, run)
 	mark(&in.affected, f.Task)
+	in.SetAlarm(step, time.Time{})
+	in.affectEvaluators()
 	return run
 }
 
@@ -134,23 +71,48 @@ func (in *Instance) Claim(f Firing, id string, now time.Time) *Run {
 type Sweep struct {
 	Reaped   []*Run
 	Claimed  []*Run
-	Deferred map[Task]Deferral
+	Deferred []Deferred
 }
 
-// Tick reaps expired leases, then claims every firing that the caller serves and no gate stops.
+// Deferred is a firing that a tick did not claim.
+type Deferred struct {
+	Task
+	Why Deferral
+}
+
+// Tick brings the instance up to the present, and then claims every firing that
+// the caller serves and no gate stops. It does not descend into children.
 func (in *Instance) Tick(serves func(Firing) bool, newID func() string, now time.Time) Sweep {
+	in.Maintain(now)
+	in.Poll(now)
 	sweep := Sweep{Reaped: in.Reap(false, now)}
+	// Listed first, because a claim ends the instance's idleness.
+	var due [][]Firing
 	for _, step := range in.def.Steps {
-		for _, f := range in.Firings(step) {
-			why := NotServed
-			if serves(f) {
-				why, _ = in.Gate(f, now)
+		due = append(due, slices.DeleteFunc(slices.Collect(in.Firings(step)), func(f Firing) bool { return f.Due.After(now) }))
+	}
+	for i, step := range in.def.Steps {
+		paced, _, left := in.pace(step, now)
+		slots := min(step.Parallel, left)
+		for _, f := range due[i] {
+			why := paced
+			switch {
+			case !serves(f):
+				why = NotServed
+			case paced == Cadence:
+			case slots == 0 && left < step.Parallel:
+				why = DailyBudget
+			case slots == 0:
+				why = ParallelCap
+			default:
+				slots-- // even a firing that is already leased uses one up
+				why = in.obstacle(step, f)
 			}
 			if why != "" {
-				put(&sweep.Deferred, f.Task, why)
-				continue
+				sweep.Deferred = append(sweep.Deferred, Deferred{f.Task, why})
+			} else {
+				sweep.Claimed = append(sweep.Claimed, in.Claim(f, newID(), now))
 			}
-			sweep.Claimed = append(sweep.Claimed, in.Claim(f, newID(), now))
 		}
 	}
 	return sweep

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"owenwork/internal/schema"
 	"owenwork/internal/workflow"
 )
 
@@ -18,6 +19,9 @@ const (
 	Approved       Verdict = "approved" // by one judge; others are pending
 	SentBack       Verdict = "rejected"
 	SchemaRejected Verdict = "schema-rejected" // the run stays open and may try again
+	GroupRejected  Verdict = "group-rejected"  // another member of its group is green
+	Emitted        Verdict = "emitted"
+	SealedRejected Verdict = "sealed-rejected" // the collection is already complete
 	BornRejected   Verdict = "born-rejected"   // the run's inputs moved; it is closed
 )
 
@@ -42,6 +46,7 @@ func (in *Instance) Provide(path string, value json.RawMessage, now time.Time) e
 	}
 	in.store(a, Green, value)
 	in.settle(now)
+	in.Maintain(now)
 	return nil
 }
 
@@ -63,39 +68,38 @@ func (in *Instance) seed(a *Artifact, input *workflow.Input, value json.RawMessa
 
 // Commit stores value at path for a live run, which stays open. On a judge's
 // run it is an approval, and path and value are ignored.
-func (in *Instance) Commit(runID, path string, value json.RawMessage, terminal bool, now time.Time) (Result, error) {
+func (in *Instance) Commit(runID, path string, value json.RawMessage, terminal bool, now time.Time) (result Result, err error) {
 	run, err := in.liveRun(runID)
 	if err != nil {
 		return Result{}, err
 	}
 	if step := in.def.Step(run.Step); step != nil && step.Judge != nil {
-		return in.approve(run, step.Judge, now), nil
+		result = in.approve(run, step.Judge, now)
+	} else if result, err = in.build(run, path, value, terminal, now); err != nil {
+		return Result{}, err
 	}
+	in.settle(now)
+	in.tellParent(now)
+	return result, nil
+}
+
+func (in *Instance) build(run *Run, path string, value json.RawMessage, terminal bool, now time.Time) (Result, error) {
 	a, err := in.find(path)
 	if err != nil {
 		return Result{}, err
 	}
-	output := in.def.Output(path)
-	if output == nil || output.Step.Name != run.Step {
+	output := a.output
+	if output == nil || output.Step.Name != run.Step || a.Task().Key != run.Key || a.IsElement() {
 		return Result{}, refuse(ErrForbidden, "the step %q does not produce %q", run.Step, path)
 	}
-
-	defer in.settle(now)
-	// A bad commit leaves a good value as it is.
-	refused := func(action string, kind Kind, why string) {
-		if a.State != Green {
-			a.SchemaRejects += count(kind == Validation)
-			in.sendBack(a, Rejected, Reason{At: now, Action: action, Kind: kind, By: Engine, Text: why})
-		}
+	if winner := in.winner(a); winner != nil && len(output.Judges) == 0 {
+		return Result{GroupRejected, winner.Path + " is already green"}, nil
 	}
-	if why := in.Stale(run); why != "" {
-		refused("born-rejected", Structural, why)
-		in.end(run, Released, now)
-		return Result{BornRejected, why}, nil
+	if result, stale := in.refuseStale(run, a, now); stale {
+		return result, nil
 	}
-	if err := output.Schema.Validate(value); err != nil {
-		refused("schema-reject", Validation, err.Error())
-		return Result{SchemaRejected, err.Error()}, nil
+	if err := a.schema().Validate(value); err != nil {
+		return in.refuseInvalid(a, err.Error(), now), nil
 	}
 	if in.capped(a) {
 		return Result{}, refuse(ErrState, "%q has used up its attempts and must be retried first", path)
@@ -104,9 +108,38 @@ func (in *Instance) Commit(runID, path string, value json.RawMessage, terminal b
 		in.store(a, Submitted, value)
 		return Result{Verdict: AwaitsJudges}, nil
 	}
-	a.Terminal = a.Terminal || terminal || output.Step.Terminal
+	a.Terminal = a.Terminal || !output.IsSeal() && (terminal || output.Step.Terminal)
 	in.store(a, Green, value)
 	return Result{Verdict: Greened}, nil
+}
+
+// schema returns what a's own value must fit. A seal's output describes its elements instead.
+func (a *Artifact) schema() *schema.Schema {
+	if a.output == nil || a.output.IsSeal() && !a.IsElement() {
+		return nil
+	}
+	return a.output.Schema
+}
+
+// refuseStale closes a run whose inputs have moved. Here and in the next, a good value stays as it is.
+func (in *Instance) refuseStale(run *Run, a *Artifact, now time.Time) (Result, bool) {
+	why := in.Stale(run)
+	if why == "" {
+		return Result{}, false
+	}
+	if a.State != Green {
+		in.sendBack(a, Rejected, Reason{At: now, Action: "born-rejected", Kind: Structural, By: Engine, Text: why})
+	}
+	in.end(run, Released, now)
+	return Result{BornRejected, why}, true
+}
+
+func (in *Instance) refuseInvalid(a *Artifact, why string, now time.Time) Result {
+	if a.State != Green {
+		a.SchemaRejects++
+		in.sendBack(a, Rejected, Reason{At: now, Action: "schema-reject", Kind: Validation, By: Engine, Text: why})
+	}
+	return Result{SchemaRejected, why}
 }
 
 // Stale returns why the work of a live run can no longer be used, or "".
@@ -116,7 +149,7 @@ func (in *Instance) Stale(run *Run) string {
 	case step == nil:
 		return "the step has been removed"
 	case step.Judge == nil:
-		return in.moved(run.Order.Fingerprint, step.Consumes)
+		return in.moved(run.Order.Fingerprint, in.Inputs(step, run.Key))
 	}
 	a := in.artifacts[step.Judge.Path]
 	if a.State != Submitted || a.Version != run.Order.Fingerprint[a.Path] {
@@ -130,7 +163,6 @@ func (in *Instance) approve(run *Run, judge *workflow.Judge, now time.Time) Resu
 		in.end(run, Released, now)
 		return Result{BornRejected, why}
 	}
-	defer in.settle(now)
 	a := in.artifacts[judge.Path]
 	if !slices.Contains(a.Approvals, judge.Name) {
 		a.Approvals = append(a.Approvals, judge.Name)
@@ -147,30 +179,37 @@ func (in *Instance) promote(a *Artifact) {
 		in.set(a, Submitted)
 		return
 	}
-	a.Terminal = a.Terminal || in.def.Output(a.Path).Step.Terminal
+	a.Terminal = a.Terminal || a.output.Step.Terminal
 	in.set(a, Green)
 }
 
 // Accept stores value at path on a person's word, with no run and no judges.
 // If the artifact's basis is not green, the cascade takes it back at once.
-func (in *Instance) Accept(path string, value json.RawMessage, terminal bool, now time.Time) error {
+func (in *Instance) Accept(path string, value json.RawMessage, terminal bool, now time.Time) (Result, error) {
 	a, err := in.find(path)
 	if err != nil {
-		return err
+		return Result{}, err
 	}
-	if input := in.def.Input(path); input != nil {
-		if err := checkInput(input, value); err != nil {
-			return err
-		}
+	result := Result{Verdict: Greened}
+	if winner := in.winner(a); winner != nil {
+		result = Result{GroupRejected, winner.Path + " is already green"}
+	} else if err := in.accept(a, value, terminal); err != nil {
+		return Result{}, err
 	}
-	if output := in.def.Output(path); output != nil {
-		if err := output.Schema.Validate(value); err != nil {
-			return refuse(ErrInvalid, "the value for %q does not fit its schema: %v", path, err)
-		}
-		terminal = terminal || output.Step.Terminal
-	}
-	a.Terminal = a.Terminal || terminal
-	in.store(a, Green, value)
 	in.settle(now)
+	in.tellParent(now)
+	return result, nil
+}
+
+func (in *Instance) accept(a *Artifact, value json.RawMessage, terminal bool) error {
+	fits := a.schema()
+	if input := in.def.Input(a.Path); input != nil {
+		fits = input.Schema
+	}
+	if err := fits.Validate(value); err != nil {
+		return refuse(ErrInvalid, "the value for %q does not fit its schema: %v", a.Path, err)
+	}
+	a.Terminal = a.Terminal || terminal || a.output != nil && a.output.Step.Terminal
+	in.store(a, Green, value)
 	return nil
 }

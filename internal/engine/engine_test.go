@@ -37,7 +37,7 @@ func running(t *testing.T, yaml string) *engine.Instance {
 
 func claimAll(in *engine.Instance) {
 	for _, step := range in.Def().Steps {
-		for _, firing := range in.Firings(step) {
+		for firing := range in.Firings(step) {
 			in.Claim(firing, step.Name, noon)
 		}
 	}
@@ -106,7 +106,8 @@ func TestAClosedRunKeepsItsOutcome(t *testing.T) {
 func TestTheDailyCapRenewsAtMidnightUTCInAnyZone(t *testing.T) {
 	in := running(t, "steps: [{name: a, maxRunsPerDay: 1, produces: [x]}]")
 	wantError(t, in.Close("a", engine.Failed, noon), nil)
-	why, until := in.Gate(in.Firings(in.Def().Step("a"))[0], noon.In(time.FixedZone("west", -8*3600)))
+	firing, _ := in.Next(in.Def().Step("a"))
+	why, until := in.Gate(firing, noon.In(time.FixedZone("west", -8*3600)))
 	if why != engine.DailyBudget || !until.Equal(noon.Add(12*time.Hour)) {
 		t.Errorf("deferred as %q until %v", why, until.UTC())
 	}

@@ -51,26 +51,44 @@ type Options struct {
 	LeaseTTL time.Duration
 	// Lasting leases outlive any silence, for a caller that watches its workers itself.
 	Lasting bool
+	// Library returns the definition that a calls step would start now, or nil.
+	Library func(name string) *workflow.Def
 }
 
-// An Instance is one execution of a definition. It is not safe for concurrent use.
+// An Instance is one execution of a definition. It and the instances that it
+// calls are one unit, which is not safe for concurrent use.
 type Instance struct {
 	def       *workflow.Def
 	options   Options
 	artifacts map[string]*Artifact
 	runs      []*Run // in claim order
+	clock     Clock
+	parent    *Instance
+	call      string // the parent's output that this instance builds
+	children  map[string]*Instance
 
 	// Derived from the above.
-	runsByID    map[string]*Run
-	history     map[Task][]*Run // in claim order
-	stepRuns    map[string][]*Run
-	leases      map[Task]*Run
-	unready     []int // by step index: how many of its consumes are not green
-	outstanding int
+	index
+	runsByID map[string]*Run
+	history  map[Task][]*Run // in claim order
+	stepRuns map[string][]*Run
+	leases   map[Task]*Run
+	open     map[string]int // live runs by step
 
-	unsettled map[string]struct{} // paths that the cascade has yet to look at
-	changes   Changes
-	affected  map[Task]struct{}
+	// What settle has yet to do: element outputs to create, and paths to look at.
+	unborn    []Task
+	unsettled map[string]struct{}
+
+	changes  Changes
+	affected map[Task]struct{}
+}
+
+// Saved is all that has to be stored of an instance. Runs are in claim order.
+type Saved struct {
+	Def       *workflow.Def
+	Artifacts []*Artifact
+	Runs      []*Run
+	Clock     Clock
 }
 
 // Changes is what operations have done since it was last taken.
@@ -91,7 +109,7 @@ func New(def *workflow.Def, provide map[string]json.RawMessage, options Options,
 			}
 		}
 	}
-	in := Restore(def, nil, nil, options)
+	in := Restore(Saved{Def: def}, options)
 	for _, input := range def.Inputs {
 		in.seed(in.create(input.Name, input.Producer), input, provide[input.Name])
 	}
@@ -99,51 +117,42 @@ func New(def *workflow.Def, provide map[string]json.RawMessage, options Options,
 	return in, nil
 }
 
-// Restore rebuilds an instance from what was stored of it. Runs are in claim order.
-func Restore(def *workflow.Def, artifacts []*Artifact, runs []*Run, options Options) *Instance {
+// Restore rebuilds an instance from what was stored of it. Its children follow, through [Instance.Attach].
+func Restore(saved Saved, options Options) *Instance {
 	options.LeaseTTL = cmp.Or(options.LeaseTTL, 2*time.Hour)
 	in := &Instance{
 		options:   options,
-		artifacts: make(map[string]*Artifact, len(artifacts)),
-		runsByID:  make(map[string]*Run, len(runs)),
+		artifacts: make(map[string]*Artifact, len(saved.Artifacts)),
+		clock:     saved.Clock,
+		runsByID:  make(map[string]*Run, len(saved.Runs)),
 		history:   map[Task][]*Run{},
 		stepRuns:  map[string][]*Run{},
 		leases:    map[Task]*Run{},
+		open:      map[string]int{},
 	}
-	for _, a := range artifacts {
+	for _, a := range saved.Artifacts {
 		in.artifacts[a.Path] = a
-		in.outstanding += count(a.State.outstanding())
 	}
-	for _, r := range runs {
+	for _, r := range saved.Runs {
 		in.addRun(r)
 	}
-	in.index(def)
+	in.reindex(saved.Def)
 	return in
-}
-
-func (in *Instance) index(def *workflow.Def) {
-	in.def = def
-	in.unready = make([]int, len(def.Steps))
-	for _, step := range def.Steps {
-		for _, path := range step.Consumes {
-			in.unready[step.Index] += count(!in.green(path))
-		}
-	}
 }
 
 // Def returns the definition that the instance is pinned to.
 func (in *Instance) Def() *workflow.Def { return in.def }
 
 // Done reports whether nothing is left to build or judge. It can turn false again.
-func (in *Instance) Done() bool { return in.outstanding == 0 }
+func (in *Instance) Done() bool { return in.outstanding == in.excused() }
 
 // Artifact returns the artifact at path, or nil. The caller must not change it.
 func (in *Instance) Artifact(path string) *Artifact { return in.artifacts[path] }
 
-// Artifacts returns every artifact, by path.
+// Artifacts returns every artifact: by path, and then each collection's by index.
 func (in *Instance) Artifacts() []*Artifact {
 	return slices.SortedFunc(maps.Values(in.artifacts), func(a, b *Artifact) int {
-		return cmp.Compare(a.Path, b.Path)
+		return cmp.Or(cmp.Compare(a.collection, b.collection), cmp.Compare(a.index, b.index), cmp.Compare(a.Path, b.Path))
 	})
 }
 
@@ -155,7 +164,7 @@ func (in *Instance) TakeChanges() Changes {
 }
 
 // TakeAffected returns the tasks that may have come due, or stopped being due,
-// since it was last called.
+// since it was last called. One with no key may stand for all of its step's.
 func (in *Instance) TakeAffected() []Task {
 	tasks := slices.SortedFunc(maps.Keys(in.affected), in.compareTasks)
 	in.affected = nil

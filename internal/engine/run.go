@@ -5,6 +5,8 @@ import (
 	"maps"
 	"slices"
 	"time"
+
+	"owenwork/internal/workflow"
 )
 
 // An Outcome is how a run was closed.
@@ -64,6 +66,7 @@ func (in *Instance) addRun(run *Run) {
 	in.stepRuns[run.Step] = append(in.stepRuns[run.Step], run)
 	if run.Live() {
 		in.leases[run.Task] = run
+		in.open[run.Step]++
 	}
 }
 
@@ -80,6 +83,9 @@ func (in *Instance) Lease(task Task) *Run { return in.leases[task] }
 func (in *Instance) Leases() []*Run {
 	return slices.SortedFunc(maps.Values(in.leases), func(a, b *Run) int { return cmp.Compare(a.Seq, b.Seq) })
 }
+
+// Open counts a step's live runs.
+func (in *Instance) Open(step *workflow.Step) int { return in.open[step.Name] }
 
 // Working reports whether any run is live.
 func (in *Instance) Working() bool { return len(in.leases) > 0 }
@@ -124,6 +130,7 @@ func (in *Instance) Close(id string, outcome Outcome, now time.Time) error {
 	}
 	run.Returned = outcome == Released && run.Live()
 	in.end(run, outcome, now)
+	in.tellParent(now)
 	return nil
 }
 
@@ -132,6 +139,8 @@ func (in *Instance) end(run *Run, outcome Outcome, now time.Time) {
 	if run.Live() {
 		run.Order, run.EndedAt = nil, now
 		delete(in.leases, run.Task)
+		in.open[run.Step]--
+		in.affectEvaluators()
 	}
 	mark(&in.changes.Runs, run)
 	mark(&in.affected, run.Task)

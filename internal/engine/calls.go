@@ -1,0 +1,222 @@
+package engine
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"reflect"
+	"slices"
+	"time"
+
+	"owenwork/internal/workflow"
+)
+
+// maxDepth ends a cycle of calls, which publishing one workflow after another can make.
+const maxDepth = 64
+
+// Attach makes child the instance that builds the calls output at path.
+func (in *Instance) Attach(path string, child *Instance) {
+	child.parent, child.call = in, path
+	put(&in.children, path, child)
+}
+
+// Child returns the instance that builds the calls output at path, or nil.
+func (in *Instance) Child(path string) *Instance { return in.children[path] }
+
+// Calls returns the definition's calls steps.
+func (in *Instance) Calls() []*workflow.Step { return in.calls }
+
+// Result returns the artifact that a called instance gives its caller, or nil.
+func (in *Instance) Result() *Artifact {
+	if len(in.def.Outputs) != 1 {
+		return nil
+	}
+	return in.artifacts[in.def.Outputs[0]]
+}
+
+// Awaits reports whether the calls output at path is owed and its gate is green.
+func (in *Instance) Awaits(path string) bool {
+	a := in.artifacts[path]
+	return a != nil && a.State == Owed && a.output != nil && in.ready(a.output.Step, "")
+}
+
+// Active reports whether the instance's work is wanted: it has no caller, or an active one that awaits it.
+func (in *Instance) Active() bool {
+	return in.parent == nil || in.parent.Awaits(in.call) && in.parent.Active()
+}
+
+// Debts counts the instance's debts, and reports whether any is stalled, here or in a child that builds one.
+func (in *Instance) Debts() (n int, stalled bool) {
+	for _, a := range in.artifacts {
+		if !a.State.Debt() {
+			continue
+		}
+		n, stalled = n+1, stalled || in.Stalled(a)
+		if child := in.children[a.Path]; child != nil && !stalled {
+			_, stalled = child.Debts()
+		}
+	}
+	return n, stalled
+}
+
+func (in *Instance) tellParent(now time.Time) {
+	if in.parent != nil {
+		in.parent.Maintain(now)
+	}
+}
+
+// Maintain starts the children that are due, gives them what has changed in
+// their gates, and takes their results. It reports whether it changed anything.
+func (in *Instance) Maintain(now time.Time) (changed bool) {
+	for _, step := range in.calls {
+		a := in.artifacts[step.Produces[0].Name]
+		if a == nil || !in.ready(step, "") {
+			continue
+		}
+		gate := in.fingerprint(step.Consumes)
+		if a.State == Rejected && a.Mark == 0 && maps.Equal(a.Fingerprint, gate) {
+			continue // refused before, and nothing has moved
+		}
+		fed, err := in.feed(step, now)
+		if err != nil {
+			in.refuseCall(a, gate, err, now)
+		}
+		if err != nil || in.mirror(a, gate, now) {
+			in.settle(now)
+			changed = true
+		}
+		changed = changed || fed
+	}
+	return changed
+}
+
+// feed starts a calls step's child, or provides the gate's values that it lacks.
+func (in *Instance) feed(step *workflow.Step, now time.Time) (changed bool, err error) {
+	path, values := step.Produces[0].Name, map[string]json.RawMessage{}
+	child := in.children[path]
+	for input, source := range step.Call.Inputs {
+		value := in.artifacts[source].Value
+		if value != nil && (child == nil || child.artifacts[input] == nil || !SameValue(child.artifacts[input].Value, value)) {
+			values[input] = value
+		}
+	}
+	if child == nil {
+		return true, in.spawn(step, values, now)
+	}
+	names := slices.Sorted(maps.Keys(values))
+	for _, name := range names {
+		input := child.def.Input(name)
+		if input == nil || child.artifacts[name] == nil {
+			return false, fmt.Errorf("%s, as it was started, has no input %q", child.def.Name, name)
+		}
+		if err := checkInput(input, values[name]); err != nil {
+			return false, err
+		}
+	}
+	for _, name := range names {
+		child.store(child.artifacts[name], Green, values[name])
+	}
+	if len(names) > 0 {
+		child.settle(now)
+		child.Maintain(now)
+	}
+	return len(names) > 0, nil
+}
+
+func (in *Instance) spawn(step *workflow.Step, values map[string]json.RawMessage, now time.Time) error {
+	depth := 1
+	for ancestor := in.parent; ancestor != nil; ancestor = ancestor.parent {
+		depth++
+	}
+	def := in.options.Library(step.Call.Def)
+	switch {
+	case depth > maxDepth:
+		return fmt.Errorf("calls are nested more than %d deep", maxDepth)
+	case def == nil || len(def.Outputs) != 1:
+		return fmt.Errorf("there is no workflow %q with exactly one output", step.Call.Def)
+	}
+	for _, name := range slices.Sorted(maps.Keys(step.Call.Inputs)) {
+		if def.Input(name) == nil {
+			return fmt.Errorf("%s no longer has the input %q", def.Name, name)
+		}
+	}
+	child, err := New(def, values, in.options, now)
+	if err == nil {
+		in.Attach(step.Produces[0].Name, child)
+	}
+	return err
+}
+
+func (in *Instance) refuseCall(a *Artifact, gate Fingerprint, err error, now time.Time) {
+	reason := Reason{At: now, Action: "reject", Kind: Structural, By: Engine, Text: err.Error()}
+	if errors.Is(err, ErrInvalid) {
+		reason.Action, reason.Kind = "schema-reject", Validation
+		a.SchemaRejects++
+	}
+	a.Fingerprint, a.Mark = gate, 0
+	in.sendBack(a, Rejected, reason)
+}
+
+// mirror brings a calls output into line with its child, and reports whether that changed it.
+func (in *Instance) mirror(a *Artifact, gate Fingerprint, now time.Time) (changed bool) {
+	reopen := func(why string) {
+		in.sendBack(a, Owed, Reason{At: now, Action: "reopen", Kind: Structural, By: Engine, Text: why})
+		changed = true
+	}
+	if a.State == Rejected {
+		if a.Held() {
+			return false
+		}
+		// The gate that took it back, or that the child refused, is good again.
+		a.Mark = 0
+		reopen("its inputs are ready again")
+	}
+	child := in.children[a.Path]
+	result := child.Result()
+	usable := result != nil && result.State == Green
+	switch {
+	case usable && child.Done():
+		if a.Mark < result.Version && (a.State != Green || !SameValue(a.Value, result.Value)) {
+			in.store(a, Green, result.Value)
+			a.Fingerprint, a.Mark, changed = gate, result.Version, true
+		}
+	case a.State == Green:
+		if usable {
+			a.Mark = 0
+		}
+		reopen(child.def.Name + " has work to do again")
+	}
+	return changed
+}
+
+// forward passes the reject of a calls output down to whatever step built its value.
+func (in *Instance) forward(a *Artifact, by, text string, now time.Time) (Result, error) {
+	child := in.children[a.Path]
+	if a.State != Green || child == nil || child.Result() == nil {
+		return Result{}, refuse(ErrState, "%q has no result from %s to reject", a.Path, a.output.Step.Call.Def)
+	}
+	result, by := child.Result(), "parent:"+by
+	if result.output.Step.Call == nil {
+		child.reject(result, by, text, now)
+	} else if _, err := child.forward(result, by, text, now); err != nil {
+		return Result{}, err
+	}
+	a.Mark = result.Version
+	in.sendBack(a, Owed, Reason{At: now, Action: "reopen", Kind: Structural, By: Engine, Text: "its result was rejected"})
+	in.settle(now)
+	in.Maintain(now)
+	return Result{Verdict: SentBack}, nil
+}
+
+// SameValue reports whether two values are equal, whatever the order of their keys.
+func SameValue(a, b json.RawMessage) bool {
+	parse := func(data []byte) (v any) {
+		decoder := json.NewDecoder(bytes.NewReader(data))
+		decoder.UseNumber()
+		_ = decoder.Decode(&v) // a value is valid, or absent
+		return v
+	}
+	return bytes.Equal(a, b) || reflect.DeepEqual(parse(a), parse(b))
+}
