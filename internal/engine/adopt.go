@@ -75,3 +75,16 @@ func (in *Instance) Rejudge(judge *workflow.Judge, now time.Time) {
 		in.settle(now)
 	}
 }
+
+// Rename gives the runs of a step, none of which is live, to the step that replaces it.
+func (in *Instance) Rename(from, to string) {
+	runs := in.runs
+	in.runs, in.history, in.stepRuns = nil, map[Task][]*Run{}, map[string][]*Run{}
+	for _, run := range runs {
+		if run.Step == from {
+			run.Step = to
+			mark(&in.changes.Runs, run)
+		}
+		in.addRun(run)
+	}
+}

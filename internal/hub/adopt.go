@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"reflect"
+	"slices"
 
 	"owenwork/internal/engine"
 	"owenwork/internal/hub/store"
@@ -36,9 +37,29 @@ func (h *Hub) adopt(tx *store.Tx, f *store.Flow, def *workflow.Def) error {
 		h.contacts.apply(f, f.Run(run.ID))
 	}
 	tx.WithdrawAll(f) // labels and positions may have changed
+	for _, old := range f.Def().Steps {
+		if renamed := successor(f.Def(), old, def); renamed != nil {
+			f.Rename(old.Name, renamed.Name)
+		}
+	}
 	f.Adopt(def, tx.Now)
 	f.Tidy(tx.Now)
 	h.watchLeases(f)
+	return nil
+}
+
+// successor returns the step of def that an irreversible step seems to have
+// become under a new name, and that must therefore answer for its effect.
+func successor(before *workflow.Def, old *workflow.Step, def *workflow.Def) *workflow.Step {
+	if !old.Irreversible() || def.Step(old.Name) != nil {
+		return nil
+	}
+	for _, step := range def.Steps {
+		sameOutput := slices.ContainsFunc(old.Produces, func(o *workflow.Output) bool { return slices.Contains(outputPaths(step), o.Name) })
+		if before.Step(step.Name) == nil && (sameOutput || step.Command+step.Body != "" && step.Command == old.Command && step.Body == old.Body) {
+			return step
+		}
+	}
 	return nil
 }
 

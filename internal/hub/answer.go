@@ -100,6 +100,9 @@ func (h *Hub) Accept(ctx context.Context, p Principal, req protocol.AcceptReques
 			return "", err
 		}
 		output := f.Def().Output(a.Path)
+		if judges := judgesMeant(f, req, output); len(judges) > 0 {
+			return approve(f, p, a, judges, tx.Now)
+		}
 		switch {
 		case a.State == engine.Green && (req.Value == nil || holds(a, req.Value)):
 			return a.Path + " is already green", nil
@@ -109,8 +112,6 @@ func (h *Hub) Accept(ctx context.Context, p Principal, req protocol.AcceptReques
 			return "", conflict("the step %q is building %q; wait for it to end", a.Producer, a.Path)
 		case len(f.BlockedOn(output.Step)) > 0:
 			return "", conflict("%q cannot be accepted yet: it waits for %s", a.Path, strings.Join(f.BlockedOn(output.Step), ", "))
-		case req.Value == nil && approve(f, p, output, tx.Now):
-			return "approved " + a.Path, nil
 		case req.Value == nil:
 			req.Value = standing(f, a, output.Step)
 		}
@@ -124,20 +125,37 @@ func (h *Hub) Accept(ctx context.Context, p Principal, req protocol.AcceptReques
 	})
 }
 
-// approve gives the verdict of an output's human judges, and reports whether any was waiting.
-func approve(f *store.Flow, p Principal, output *workflow.Output, now time.Time) (approved bool) {
-	for _, judge := range output.Judges {
-		for _, firing := range f.Firings(judge) {
-			if judge.Kind() == workflow.Human {
-				run := f.Track(f.Claim(firing, newRunID(), now), p.Name, "")
-				_, err := f.Commit(run.ID, output.Name, nil, false, now)
-				must(err)
-				end(f, run, engine.OK, "approved by "+p.Name, now)
-				approved = true
-			}
-		}
+// judgesMeant returns the judge that an accept names or, if it names an
+// artifact and brings no value of its own, that artifact's human judges.
+func judgesMeant(f *store.Flow, req protocol.AcceptRequest, output *workflow.Output) []*workflow.Step {
+	if step := f.Def().Step(req.Path); step != nil && step.Judge != nil {
+		return []*workflow.Step{step}
 	}
-	return approved
+	if output == nil || req.Value != nil {
+		return nil
+	}
+	return slices.DeleteFunc(slices.Clone(output.Judges), func(judge *workflow.Step) bool { return judge.Kind() != workflow.Human })
+}
+
+// approve gives one judge's approval on a person's word, and never speaks for another.
+func approve(f *store.Flow, p Principal, a *engine.Artifact, judges []*workflow.Step, now time.Time) (string, error) {
+	judge := judges[0]
+	firings := f.Firings(judge)
+	switch {
+	case a.State.Debt():
+		return "", conflict("%q is %s, so there is nothing to approve; to make it green past its judges, give it a value", a.Path, a.State)
+	case len(judges) > 1:
+		return "", badRequest("%q has several human judges; name one, such as %s", a.Path, judge.Name)
+	case len(firings) == 0:
+		return judge.Name + " has already approved", nil
+	case f.Lease(firings[0].Task) != nil:
+		return "", conflict("%s is running; wait for it to end", judge.Name)
+	}
+	run := f.Track(f.Claim(firings[0], newRunID(), now), p.Name, "")
+	_, err := f.Commit(run.ID, a.Path, nil, false, now)
+	must(err)
+	end(f, run, engine.OK, "approved by "+p.Name, now)
+	return "approved " + a.Path, nil
 }
 
 // standing is the value that accepting an artifact gives it, if the person gives none.
@@ -164,7 +182,7 @@ func (h *Hub) RejectArtifact(ctx context.Context, _ Principal, req protocol.Reje
 		text := clip(req.Reason, maxText)
 		if a.Held() && a.LastReason().Kind == engine.Irreversible {
 			retry(f, a, text, tx.Now)
-			return "rejected " + a.Path, nil
+			return "rejected " + a.Path + ", so its step may run again", nil
 		}
 		if step := f.Def().Step(a.Producer); a.State.Debt() && step != nil && step.Kind() == workflow.Human && len(step.Consumes) > 0 {
 			return "", conflict("to refuse the approval %q, reject what it is about: %s", a.Path, strings.Join(step.Consumes, " or "))

@@ -36,6 +36,23 @@ func TestAHumanJudgeSpeaksOnlyForItself(t *testing.T) {
 	})
 }
 
+func TestAnApprovalIsOneJudgesHoweverOftenItIsGiven(t *testing.T) {
+	judges := "[{name: ok, executor: human, body: Good?}, {name: legal, executor: human, body: Lawful?}, {name: scan, body: Check.}]"
+	scenario(t, "steps:\n"+command("build", "", "{name: bin, judges: "+judges+"}", ""), func(b *bench) {
+		b.submit(b.take("build"), "bin", broken, "submitted closed failed")
+		b.refused(http.StatusConflict, "nothing to approve", b.accept("build.bin.judges.ok"))
+		b.refused(http.StatusConflict, "nothing to approve", b.accept("bin"))
+		b.retry("bin", "")
+		b.submit(b.take("build"), "bin", passed, "submitted closed")
+		b.refused(http.StatusBadRequest, "several human judges", b.accept("bin"))
+		for range 2 {
+			equal(b, b.accept(b.status().Steps[1].Step), nil)
+		}
+		equal(b, fmt.Sprint(b.status().Pending), "[{bin 1 [legal scan]}]")
+		equal(b, b.status().Steps[2].Path, "build.bin.judges.legal")
+	})
+}
+
 func TestAcceptingAFailureCommitsItsReceipt(t *testing.T) {
 	scenario(t, testThenDeploy(""), func(b *bench) {
 		run := b.take("test")

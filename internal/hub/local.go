@@ -69,8 +69,10 @@ type Progress struct {
 	// Runs are those from the position asked for, in claim order.
 	Runs                 []RunReport
 	StepsDone, StepCount int
-	// Busy says that a run is live, or that a command will be offered today.
+	// Busy says that a run is live, or that a command is on offer or only delayed.
 	Busy bool
+	// Next is the command that is due first, when none is running or due now.
+	Next protocol.StepStatus
 }
 
 // A RunReport is what [Progress] says of a run.
@@ -94,13 +96,20 @@ func (h *Hub) Progress(ctx context.Context, id string, from int) (Progress, erro
 				Succeeded: run.Outcome == engine.OK && !failed, Failed: failed,
 			})
 		}
+		var next protocol.StepStatus
 		for _, step := range f.Def().Steps {
 			if built(f, step) {
 				progress.StepsDone++
 			} else if !progress.Busy && kind(step) == protocol.KindCommand {
-				state := stepStatus(f, step, tx.Now).State
-				progress.Busy = state == protocol.StepReady || state == protocol.StepDelayed
+				s := stepStatus(f, step, tx.Now)
+				progress.Busy = s.State == protocol.StepReady
+				if s.State == protocol.StepDelayed && (next.Until == 0 || s.Until < next.Until) {
+					next = s
+				}
 			}
+		}
+		if !progress.Busy && next.Until != 0 {
+			progress.Busy, progress.Next = true, next
 		}
 		return progress, nil
 	})

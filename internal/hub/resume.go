@@ -39,6 +39,9 @@ type Plan struct {
 func (h *Hub) Plan(ctx context.Context, id string, job Job) (Plan, error) {
 	return view(ctx, h, id, func(_ *store.Tx, f *store.Flow) (plan Plan, _ error) {
 		plan.Cancelled = f.Cancelled()
+		if err := checkKeptInputs(f, job); err != nil && !plan.Cancelled {
+			return plan, err
+		}
 		var fromEdits []string
 		edits := edited(f, job.Def)
 		for _, step := range edits {
@@ -70,6 +73,18 @@ func (h *Hub) Plan(ctx context.Context, id string, job Job) (Plan, error) {
 		}
 		return plan, nil
 	})
+}
+
+// checkKeptInputs refuses a value from an earlier run that its input's schema no longer takes.
+func checkKeptInputs(f *store.Flow, job Job) error {
+	for _, input := range job.Def.Inputs {
+		if a := f.Artifact(input.Name); a != nil && a.State == engine.Green && a.Value != nil && job.Inputs[input.Name] == nil {
+			if err := input.Schema.Validate(a.Value); err != nil {
+				return badRequest("the value that %q has kept does not fit its new schema, so give another with --input: %v", input.Name, err)
+			}
+		}
+	}
+	return nil
 }
 
 // edited returns the steps of def that are new, or not what the flow ran.

@@ -128,6 +128,9 @@ func describeDue(s *protocol.StepStatus, f *store.Flow, step *workflow.Step, fir
 		if len(step.Consumes) > 0 {
 			s.Subject = step.Consumes[0]
 		}
+		if step.Judge != nil {
+			s.Path = step.Name
+		}
 		return
 	}
 	at, r := readyAt(f, step, firing, now)
@@ -143,7 +146,9 @@ func describeDue(s *protocol.StepStatus, f *store.Flow, step *workflow.Step, fir
 	case gate == engine.DailyBudget:
 		s.State, s.Until, s.Detail = protocol.StepPaused, protocol.At(at), "it has used up maxRunsPerDay"
 	case at.After(now):
-		s.State, s.Until = protocol.StepDelayed, protocol.At(at)
+		if s.State, s.Until = protocol.StepDelayed, protocol.At(at); at.After(r.notBefore) {
+			s.Detail = "its cadence is " + step.Cadence.String()
+		}
 	}
 }
 

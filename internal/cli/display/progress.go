@@ -14,6 +14,7 @@ import (
 	"golang.org/x/term"
 
 	"owenwork/internal/hub"
+	"owenwork/internal/protocol"
 )
 
 // footerRows is how many running steps the live footer names.
@@ -34,6 +35,8 @@ type Progress struct {
 	first int
 	seen  []bool
 	frame int
+	// awaited is the end of the last delay that was announced.
+	awaited protocol.Millis
 	// updated says that what an earlier session left running has been shown.
 	updated bool
 }
@@ -91,6 +94,10 @@ func (p *Progress) Update(progress hub.Progress, now time.Time) {
 	var lines strings.Builder
 	for _, run := range news {
 		lines.WriteString(p.line(run))
+	}
+	if next := progress.Next; next.Until != 0 && next.Until != p.awaited {
+		p.awaited = next.Until
+		fmt.Fprintf(&lines, "○ %s  runs in %s: %s\n", pad(Line(next.Step), p.width), Duration(next.Until.Time().Sub(now)), Line(next.Detail))
 	}
 	var footer []string
 	if p.live && progress.Busy {

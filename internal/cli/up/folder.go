@@ -29,6 +29,9 @@ func (f folder) lockFile() string { return filepath.Join(string(f), "lock") }
 // stopFile holds the digest of the working tree when `up` last stopped of its own accord.
 func (f folder) stopFile() string { return filepath.Join(string(f), "stopped") }
 
+// finishedOnce stands for the digest of an instance that was done, and that a person has reopened.
+const finishedOnce = "unknown"
+
 // cutShort reports whether an `up` is running here, or was killed.
 func (f folder) cutShort() bool { return exists(string(f)) && !exists(f.stopFile()) }
 

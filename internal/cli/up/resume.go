@@ -11,6 +11,7 @@ import (
 	"owenwork/internal/cli/display"
 	"owenwork/internal/hub"
 	"owenwork/internal/runner/proxy"
+	"owenwork/internal/workflow"
 )
 
 // resume brings an instance up to date with the file and the inputs, or
@@ -55,6 +56,9 @@ func (s *session) checkPlan(plan hub.Plan) error {
 	case len(plan.BelowEdit) > 0 && !s.Keep:
 		return s.askNewOrKeep(fmt.Sprintf("an edit to %s affects a terminal step that has already run, and would not run again: %s",
 			s.Up.File, display.List(plan.BelowEdit)))
+	case s.overtaken && !s.Keep && (len(s.Inputs) < len(s.Def.Inputs) || slices.ContainsFunc(s.Def.Steps, (*workflow.Step).Irreversible)):
+		// Its old inputs and results could undo what the later one did.
+		return s.askNewOrKeep(fmt.Sprintf("%s is unfinished, but a later run has finished; to be rid of it, use `owenwork flow cancel %[1]s`", display.ShortID(s.id)))
 	}
 	return nil
 }
@@ -71,6 +75,10 @@ func (s *session) checkTree(ctx context.Context, reused []string) error {
 		return nil
 	case err != nil:
 		return err
+	case string(before) == finishedOnce:
+		if s.tree(ctx) != "" {
+			return s.askNewOrKeep("this run had finished, and the git working tree may have changed since these steps saw it: " + display.List(reused))
+		}
 	case len(before) > 0 && string(before) != s.tree(ctx):
 		return s.askNewOrKeep("the git working tree has changed since this run stopped, and these finished steps saw the old one: " + display.List(reused))
 	}

@@ -105,7 +105,7 @@ func (s *session) follow(ctx context.Context) error {
 	ticker := time.NewTicker(refresh)
 	defer ticker.Stop()
 	for {
-		if busy, err := s.show(context.WithoutCancel(ctx)); err != nil || !busy {
+		if busy, err := s.show(context.WithoutCancel(ctx)); err != nil || !busy || !exists(s.DB) {
 			return err
 		}
 		select {

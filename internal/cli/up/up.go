@@ -8,6 +8,7 @@ import (
 	"log/slog"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -45,12 +46,14 @@ type session struct {
 	folder  folder
 	began   time.Time
 	resumed bool
+	// overtaken says that an instance which began later is done.
+	overtaken bool
 }
 
 // Run starts or resumes an instance, and serves it until nothing more can run or ctx ends.
 func Run(ctx context.Context, options Options) error {
 	s := &session{Options: options, began: time.Now().Truncate(time.Millisecond)}
-	s.log = slog.New(slog.NewTextHandler(options.Progress, &slog.HandlerOptions{Level: slog.LevelWarn}))
+	s.log = slog.New(slog.NewTextHandler(options.Progress, &slog.HandlerOptions{Level: slog.LevelWarn, ReplaceAttr: withoutTime}))
 	var err error
 	if s.hub, err = hub.Open(ctx, hub.Config{DB: options.DB}); err != nil {
 		return unlessInterrupted(ctx, err)
@@ -58,6 +61,7 @@ func Run(ctx context.Context, options Options) error {
 	if err := s.choose(ctx); err != nil {
 		return errors.Join(unlessInterrupted(ctx, err), s.hub.Close())
 	}
+	reopened := s.resumed && !exists(string(s.folder))
 	lock, err := s.folder.lock(ctx)
 	if errors.Is(err, errLocked) {
 		err = fmt.Errorf("another `owenwork up` is running %s (%s); wait for it, or start a second instance with --new", s.Up.File, s.id)
@@ -67,7 +71,16 @@ func Run(ctx context.Context, options Options) error {
 	}
 	defer lock.Close()
 
+	if reopened {
+		if err := s.folder.markStopped(finishedOnce); err != nil {
+			return errors.Join(err, s.hub.Close())
+		}
+	}
 	status, artifacts, err := s.run(ctx)
+	if !exists(s.DB) {
+		err = fmt.Errorf("%s was deleted during the run, so its progress is lost; if a step cleans the directory, "+
+			"have it spare the store (git clean -e .owenwork), or keep that elsewhere with --db", s.DB)
+	}
 	if err := errors.Join(err, s.hub.Close()); err != nil {
 		return err
 	}
@@ -76,6 +89,13 @@ func Run(ctx context.Context, options Options) error {
 	}
 	// Last of all: if `up` is killed before this, the next one reports the result and runs nothing.
 	return os.RemoveAll(string(s.folder))
+}
+
+func withoutTime(_ []string, attr slog.Attr) slog.Attr {
+	if attr.Key == slog.TimeKey {
+		return slog.Attr{}
+	}
+	return attr
 }
 
 // unlessInterrupted keeps a Ctrl-C during start-up from reading like a damaged store.
@@ -108,7 +128,11 @@ func (s *session) choose(ctx context.Context) error {
 		}
 	}
 	s.id, s.resumed, err = s.hub.Begin(ctx, source, s.Job, s.New)
-	s.folder = folderOf(s.DB, s.id)
+	if s.folder = folderOf(s.DB, s.id); err != nil || !s.resumed || s.id == last {
+		return err
+	}
+	later, err := s.hub.Status(ctx, hub.Local, last)
+	s.overtaken = err == nil && later.Done
 	return err
 }
 
@@ -122,6 +146,9 @@ func (s *session) source() (string, error) {
 			return "", err
 		}
 		parts = append(parts, relative)
+	}
+	if info, err := os.Stat(s.file()); err != nil || !info.Mode().IsRegular() {
+		parts = append(parts, s.Def.Name) // one pipe may bring any workflow
 	}
 	return strings.Join(parts, "\n"), nil
 }
@@ -157,11 +184,13 @@ func (s *session) run(ctx context.Context) (*protocol.Status, []protocol.Artifac
 	return status, artifacts.Artifacts, err
 }
 
-// tree returns the digest of the working tree, without the workflow file and the store.
+// tree returns the digest of the working tree, without the workflow file, the store and our own output.
 func (s *session) tree(ctx context.Context) string {
-	file := s.file()
+	stdout, _ := filepath.EvalSymlinks("/dev/stdout")
+	stderr, _ := filepath.EvalSymlinks("/dev/stderr")
+	ours := []string{s.file(), s.DB, stdout, stderr}
 	digest, err := treeDigest(ctx, s.Up.Dir, func(path string) bool {
-		return path == file || path == s.DB || strings.HasPrefix(path, s.DB+"-")
+		return slices.Contains(ours, path) || strings.HasPrefix(path, s.DB+"-")
 	})
 	if err != nil {
 		s.log.Warn("cannot read the working tree, so it counts as changed", "error", err)
