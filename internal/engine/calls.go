@@ -76,8 +76,8 @@ func (in *Instance) Maintain(now time.Time) (changed bool) {
 			continue
 		}
 		gate := in.fingerprint(step.Consumes)
-		if a.State == Rejected && a.Mark == 0 && maps.Equal(a.Fingerprint, gate) {
-			continue // refused before, and nothing has moved
+		if a.refusedAt(gate) {
+			continue
 		}
 		fed, err := in.feed(step, now)
 		if err != nil {
@@ -92,16 +92,57 @@ func (in *Instance) Maintain(now time.Time) (changed bool) {
 	return changed
 }
 
-// feed starts a calls step's child, or provides the gate's values that it lacks.
-func (in *Instance) feed(step *workflow.Step, now time.Time) (changed bool, err error) {
-	path, values := step.Produces[0].Name, map[string]json.RawMessage{}
-	child := in.children[path]
+// refusedAt reports whether a calls output's child has refused exactly this gate.
+func (a *Artifact) refusedAt(gate Fingerprint) bool {
+	return a.State == Rejected && a.Mark == 0 && maps.Equal(a.Fingerprint, gate)
+}
+
+// Unstick frees the calls outputs that [Instance.Maintain] would leave for ever:
+// one that was taken back, or refused on a gate that has since moved; one
+// that was retried although its child has nothing to redo; and one that is
+// itself a result, and was rejected. It reports whether it changed anything.
+func (in *Instance) Unstick(now time.Time) (changed bool) {
+	for _, step := range in.calls {
+		a := in.artifacts[step.Produces[0].Name]
+		if a == nil || !a.State.Debt() || a.Held() || !in.ready(step, "") || a.refusedAt(in.fingerprint(step.Consumes)) {
+			continue
+		}
+		child, reason := in.children[a.Path], a.LastReason()
+		switch built := child != nil && child.Result() != nil && child.Result().State == Green; {
+		case a.State == Rejected && reason.Kind == Judgment && built:
+			in.passDown(a, reason.By, reason.Text, now)
+		case a.State == Rejected || built && a.Mark >= child.Result().Version:
+			a.Mark = 0
+			in.sendBack(a, Owed, Reason{At: now, Action: "reopen", Kind: Structural, By: Engine, Text: "its inputs are ready"})
+			in.settle(now)
+		default:
+			continue
+		}
+		changed = true
+	}
+	return changed
+}
+
+// unfed returns the values of a calls step's gate that its child does not have yet.
+func (in *Instance) unfed(step *workflow.Step) map[string]json.RawMessage {
+	child, values := in.children[step.Produces[0].Name], map[string]json.RawMessage{}
 	for input, source := range step.Call.Inputs {
 		value := in.artifacts[source].Value
 		if value != nil && (child == nil || child.artifacts[input] == nil || !SameValue(child.artifacts[input].Value, value)) {
 			values[input] = value
 		}
 	}
+	return values
+}
+
+// lagging reports whether the instance's caller has newer inputs for it, which would void any work begun now.
+func (in *Instance) lagging() bool {
+	return in.parent != nil && in.parent.Awaits(in.call) && len(in.parent.unfed(in.parent.def.Output(in.call).Step)) > 0
+}
+
+// feed starts a calls step's child, or provides the values that it lacks.
+func (in *Instance) feed(step *workflow.Step, now time.Time) (changed bool, err error) {
+	child, values := in.children[step.Produces[0].Name], in.unfed(step)
 	if child == nil {
 		return true, in.spawn(step, values, now)
 	}
@@ -161,17 +202,8 @@ func (in *Instance) refuseCall(a *Artifact, gate Fingerprint, err error, now tim
 
 // mirror brings a calls output into line with its child, and reports whether that changed it.
 func (in *Instance) mirror(a *Artifact, gate Fingerprint, now time.Time) (changed bool) {
-	reopen := func(why string) {
-		in.sendBack(a, Owed, Reason{At: now, Action: "reopen", Kind: Structural, By: Engine, Text: why})
-		changed = true
-	}
 	if a.State == Rejected {
-		if a.Held() {
-			return false
-		}
-		// The gate that took it back, or that the child refused, is good again.
-		a.Mark = 0
-		reopen("its inputs are ready again")
+		return false
 	}
 	child := in.children[a.Path]
 	result := child.Result()
@@ -186,28 +218,28 @@ func (in *Instance) mirror(a *Artifact, gate Fingerprint, now time.Time) (change
 		if usable {
 			a.Mark = 0
 		}
-		reopen(child.def.Name + " has work to do again")
+		in.sendBack(a, Owed, Reason{At: now, Action: "reopen", Kind: Structural, By: Engine, Text: child.def.Name + " has work to do again"})
+		changed = true
 	}
 	return changed
 }
 
-// forward passes the reject of a calls output down to whatever step built its value.
+// forward passes the reject of a calls output on to its child's result.
 func (in *Instance) forward(a *Artifact, by, text string, now time.Time) (Result, error) {
-	child := in.children[a.Path]
-	if a.State != Green || child == nil || child.Result() == nil {
+	if child := in.children[a.Path]; a.State != Green || child == nil || child.Result() == nil {
 		return Result{}, refuse(ErrState, "%q has no result from %s to reject", a.Path, a.output.Step.Call.Def)
 	}
-	result, by := child.Result(), "parent:"+by
-	if result.output.Step.Call == nil {
-		child.reject(result, by, text, now)
-	} else if _, err := child.forward(result, by, text, now); err != nil {
-		return Result{}, err
-	}
-	a.Mark = result.Version
-	in.sendBack(a, Owed, Reason{At: now, Action: "reopen", Kind: Structural, By: Engine, Text: "its result was rejected"})
-	in.settle(now)
+	in.passDown(a, by, text, now)
 	in.Maintain(now)
 	return Result{Verdict: SentBack}, nil
+}
+
+func (in *Instance) passDown(a *Artifact, by, text string, now time.Time) {
+	child := in.children[a.Path]
+	child.reject(child.Result(), "parent:"+by, text, now)
+	a.Mark = child.Result().Version
+	in.sendBack(a, Owed, Reason{At: now, Action: "reopen", Kind: Structural, By: Engine, Text: "its result was rejected"})
+	in.settle(now)
 }
 
 // SameValue reports whether two values are equal, whatever the order of their keys.

@@ -86,6 +86,9 @@ func (in *Instance) Tick(serves func(Firing) bool, newID func() string, now time
 	in.Maintain(now)
 	in.Poll(now)
 	sweep := Sweep{Reaped: in.Reap(false, now)}
+	if in.lagging() {
+		return sweep
+	}
 	// Listed first, because a claim ends the instance's idleness.
 	var due [][]Firing
 	for _, step := range in.def.Steps {

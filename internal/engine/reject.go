@@ -55,7 +55,7 @@ func (in *Instance) Retry(path, by, text string, now time.Time) error {
 	if a.State == Retracted {
 		return refuse(ErrState, "%q has been retracted for good", path)
 	}
-	a.JudgmentRejects, a.SchemaRejects, a.Approvals, a.Mark = 0, 0, nil, 0
+	a.JudgmentRejects, a.SchemaRejects, a.Approvals = 0, 0, nil
 	in.sendBack(a, Owed, Reason{At: now, Action: "retry", Kind: Structural, By: by, Text: text})
 	in.settle(now)
 	return nil
