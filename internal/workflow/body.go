@@ -34,6 +34,10 @@ func (c *compiler) body(m mapping) (string, bool) {
 			return "", false
 		}
 	}
+	if strings.TrimSpace(text) == "" && !file.report.lenient {
+		file.errorf("the body file %q is blank; write the prompt in it", path)
+		return "", false
+	}
 	return text, c.chargeBody(file, len(text))
 }
 

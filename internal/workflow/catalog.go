@@ -7,6 +7,10 @@ import (
 	"strings"
 )
 
+// maxCopied bounds what all the files of one load may copy in. Each of many
+// small files could otherwise grow to the limit on one before any broke it.
+const maxCopied = 16 << 20
+
 // errReported stands for a workflow whose mistakes are listed under its own file.
 var errReported = errors.New("the workflow has mistakes")
 
@@ -17,7 +21,8 @@ type catalog struct {
 	// open has the workflows that led here, each of which includes or calls the next.
 	open   []string
 	found  map[string]*Def
-	counts map[string]int
+	counts map[string]int // of instances
+	copied int            // in bytes
 }
 
 func newCatalog(lookUp func(name string) (*Def, error)) *catalog {

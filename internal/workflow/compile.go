@@ -50,9 +50,10 @@ func compile(r *report, data []byte, readBody bodyReader, workflows *catalog) (*
 		return nil, reference{}
 	}
 
+	top := value{root, "a workflow", positionOf(root), r}
 	c := compiler{
 		def:       &Def{source: string(data), bodyFiles: map[string]string{}},
-		graph:     newGraph(),
+		graph:     newGraph(top.field("steps").length()),
 		catalog:   workflows,
 		readBody:  readBody,
 		size:      size,
@@ -61,7 +62,7 @@ func compile(r *report, data []byte, readBody bodyReader, workflows *catalog) (*
 		aliases:   map[string]int{},
 	}
 	c.graph.incomplete = r.failed() // What has been reported so far is missing from the tree.
-	m, ok := value{root, "a workflow", positionOf(root), r}.mapping(workflowShape)
+	m, ok := top.mapping(workflowShape)
 	if ok {
 		c.workflow(m)
 	}
@@ -78,9 +79,16 @@ func (c *compiler) later(work func()) { c.postponed = append(c.postponed, work) 
 
 // charge counts what v brings in against the file's limit, and reports whether it fits.
 func (c *compiler) charge(v value, size int, what, remedy string) bool {
-	if c.size += size; c.size > maxSize && !c.full {
+	c.size += size
+	c.catalog.copied += size
+	switch {
+	case c.full:
+	case c.size > maxSize:
 		c.full = true
 		v.errorf("with %s, the workflow is over the limit of 1 MiB; %s", what, remedy)
+	case c.catalog.copied > maxCopied:
+		c.full = true
+		v.errorf("with %s, this workflow and those loaded with it have grown by over the limit of 16 MiB; %s", what, remedy)
 	}
 	return !c.full
 }

@@ -63,7 +63,7 @@ func (c *compiler) call(m mapping) {
 // use returns the workflow that v names, or nil after a mistake here or in that workflow's file.
 func (c *compiler) use(v value) *Def {
 	name := v.name()
-	if name == "" {
+	if name == "" || v.report.overflow { // A look-up is too dear for a mistake that will not be listed.
 		return nil
 	}
 	if strings.Contains(name, "/") {
@@ -83,9 +83,10 @@ func (c *compiler) use(v value) *Def {
 }
 
 func checkResult(calls value, target *Def) {
-	if n := len(target.Outputs) - target.IncludedOutputs; n != 1 {
-		calls.errorf("%q declares %d outputs, and a called workflow needs exactly one as its result; give it outputs: [NAME]", target.Name, n)
-	} else if result := target.Output(target.Outputs[0]); result.Collection != "" {
+	if result := target.Result(); result == nil {
+		calls.errorf("%q declares %d outputs, and a called workflow needs exactly one as its result; give it outputs: [NAME]",
+			target.Name, len(target.Outputs)-target.IncludedOutputs)
+	} else if result.Collection != "" {
 		calls.strict().errorf("the result of %q is the collection %q, and only a single artifact can be handed back; reduce it there, and list that in its outputs",
 			target.Name, result.Collection)
 	}

@@ -40,7 +40,6 @@ type Def struct {
 	Modifiers   json.RawMessage `json:"modifiers,omitempty"`
 	Invariants  json.RawMessage `json:"invariants,omitempty"`
 	// IncludedOutputs is how many of Outputs, at its end, are there only because of an include.
-	// A workflow that is called has one other, the first, which is its result.
 	IncludedOutputs int `json:"includedOutputs,omitempty"`
 	// SameRunner keeps an instance on the first runner that claims from it.
 	SameRunner bool `json:"sameRunner,omitempty"`
@@ -238,6 +237,14 @@ func (d *Def) Output(path string) *Output {
 		return d.outputs[Seal(collection)]
 	}
 	return d.outputs[family(collection, suffix)]
+}
+
+// Result returns the output that a caller gets, or nil unless the workflow itself declares exactly one.
+func (d *Def) Result() *Output {
+	if len(d.Outputs)-d.IncludedOutputs != 1 {
+		return nil
+	}
+	return d.outputs[d.Outputs[0]]
 }
 
 // Fans returns the steps that map or reduce a collection, in file order.

@@ -87,6 +87,13 @@ func TestDecodeRefusesDamage(t *testing.T) {
 		`{"steps":[{"produces":[null]}]}`,
 		`{"inputs":[null],"steps":[{}]}`,
 		`{"steps":[{"judge":{"path":"missing"}}]}`,
+		`{"steps":[{"groups":[null]}]}`,
+		`{"steps":[{"groups":[{"of":["missing"]}]}]}`,
+		`{"steps":[{"effect":{"handler":"missing"}}]}`,
+		`{"steps":[{"over":{"collection":"missing"}}]}`,
+		`{"steps":[{"call":{"def":"w"}}]}`,
+		`{"steps":[{}],"outputs":["missing"]}`,
+		`{"steps":[{}],"includedOutputs":-1}`,
 		`{"steps":[{"fromTheFuture":true}]}`,
 	} {
 		if _, err := workflow.Decode([]byte(data)); err == nil {

@@ -18,7 +18,7 @@ import (
 var update = flag.Bool("update", false, "rewrite the expected results in testdata")
 
 func TestErrors(t *testing.T) {
-	for _, name := range []string{"yaml", "keys", "rules", "misleading"} {
+	for _, name := range []string{"yaml", "keys", "rules", "collections", "firing", "misleading"} {
 		t.Run(name, func(t *testing.T) {
 			path := filepath.Join("testdata", name+".txtar")
 			archive := &txtar.Archive{Comment: readArchive(t, path).Comment}
@@ -34,6 +34,24 @@ func TestErrors(t *testing.T) {
 					t.Errorf("lenient load of %s: error = %v", f.Name, err)
 				}
 			}
+			golden(t, path, txtar.Format(archive))
+		})
+	}
+}
+
+// Each archive holds a directory, followed by the exact error that it gets.
+func TestDirectoryErrors(t *testing.T) {
+	for _, name := range []string{"include", "calls", "bodies"} {
+		t.Run(name, func(t *testing.T) {
+			path := filepath.Join("testdata", "directories", name+".txtar")
+			archive := &txtar.Archive{Comment: readArchive(t, path).Comment, Files: workflowsIn(t, path)}
+			path, err := filepath.Abs(path)
+			must(t, err)
+			inDir(t, filesIn(t, path))
+			if _, err = workflow.LoadDir("."); err == nil {
+				t.Fatal("the directory was accepted")
+			}
+			archive.Files = append(archive.Files, txtar.File{Name: "error", Data: []byte(err.Error())})
 			golden(t, path, txtar.Format(archive))
 		})
 	}
@@ -80,6 +98,15 @@ func readArchive(t testing.TB, path string) *txtar.Archive {
 func workflowsIn(t testing.TB, path string) []txtar.File {
 	t.Helper()
 	return slices.DeleteFunc(readArchive(t, path).Files, func(f txtar.File) bool { return f.Name == "error" })
+}
+
+func filesIn(t testing.TB, path string) map[string]string {
+	t.Helper()
+	files := map[string]string{}
+	for _, f := range workflowsIn(t, path) {
+		files[f.Name] = string(f.Data)
+	}
+	return files
 }
 
 func readFile(t testing.TB, path string) string {

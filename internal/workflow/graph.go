@@ -53,8 +53,13 @@ type task struct {
 
 func (t *task) need(name string, v value) { t.needs = append(t.needs, reference{name, v}) }
 
-func newGraph() graph {
-	return graph{steps: map[string]stepName{}, artifacts: map[string]artifact{}}
+// newGraph makes room for a number of steps with an output each.
+func newGraph(steps int) graph {
+	return graph{
+		steps:     make(map[string]stepName, steps),
+		artifacts: make(map[string]artifact, steps),
+		names:     make([]string, 0, steps),
+	}
 }
 
 func (g *graph) addInput(ref reference) {

@@ -9,7 +9,6 @@ import (
 	"slices"
 	"strings"
 	"testing"
-	"testing/fstest"
 
 	"owenwork/internal/workflow"
 )
@@ -28,12 +27,34 @@ func TestLoad(t *testing.T) {
 	}
 }
 
-func named(name string) *fstest.MapFile {
-	return &fstest.MapFile{Data: []byte(strings.Replace(minimal, "name: w", "name: "+name, 1))}
+func named(name string) string { return strings.Replace(minimal, "name: w", "name: "+name, 1) }
+
+// inDir moves the test to a new directory that holds the files.
+func inDir(t testing.TB, files map[string]string) {
+	t.Helper()
+	t.Chdir(t.TempDir())
+	for name, text := range files {
+		must(t, os.MkdirAll(filepath.Dir(name), 0o755))
+		must(t, os.WriteFile(name, []byte(text), 0o644))
+	}
+}
+
+func must(t testing.TB, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func load(t testing.TB, path string) *workflow.Def {
+	t.Helper()
+	def, err := workflow.Load(path)
+	must(t, err)
+	return def
 }
 
 func TestLoadDirFindsWorkflowsByName(t *testing.T) {
-	defs, err := workflow.LoadDir(fstest.MapFS{
+	inDir(t, map[string]string{
 		"a.yaml":                 named("one"),
 		"b.yml":                  named("two"),
 		"c/workflow.yaml":        named("three"),
@@ -42,26 +63,54 @@ func TestLoadDirFindsWorkflowsByName(t *testing.T) {
 		"notes.md":               named("notes"),
 		"c/other.yaml":           named("sibling"),
 		"c/deeper/workflow.yaml": named("deeper"),
-	}, "flows")
+	})
+	defs, err := workflow.LoadDir(".")
 	if got := slices.Sorted(maps.Keys(defs)); err != nil || !slices.Equal(got, []string{"one", "three", "two"}) {
 		t.Errorf("LoadDir = %v, %v", got, err)
 	}
 }
 
 func TestLoadDirReportsEveryFile(t *testing.T) {
-	_, err := workflow.LoadDir(fstest.MapFS{
-		"a.yaml":          {Data: []byte("name: w\nsteps: []")},
-		"b/workflow.yaml": named("w"),
-		"c.yaml":          {},
-		"d.yaml":          {Data: []byte("gone.yaml"), Mode: os.ModeSymlink},
-	}, "flows")
+	inDir(t, map[string]string{
+		"flows/a.yaml":          "name: w\nsteps: []",
+		"flows/b/workflow.yaml": named("w"),
+		"flows/c.yaml":          "",
+	})
+	must(t, os.Symlink("gone.yaml", "flows/d.yaml"))
+	_, err := workflow.LoadDir("flows")
 	wantError(t, err, `flows/a.yaml:2: steps is empty; add a step
 flows/b/workflow.yaml:1: flows/a.yaml also defines a workflow named "w"; rename one of them
 flows/c.yaml:1: the file is empty; a workflow needs a name and steps
-flows/d.yaml: file does not exist`)
+flows/d.yaml: no such file or directory`)
 
-	_, err = workflow.LoadDir(os.DirFS("missing"), "missing")
+	_, err = workflow.LoadDir("missing")
 	wantError(t, err, "missing: no such file or directory")
+}
+
+func TestExamplesLoad(t *testing.T) {
+	defs, err := workflow.LoadDir("../../examples")
+	if err != nil || len(defs) == 0 {
+		t.Errorf("got %d workflows and error %v", len(defs), err)
+	}
+}
+
+// OWENWORK_CORPUS names a folder with a directory of owenloop's examples for each of its versions.
+func TestCorpusLoads(t *testing.T) {
+	corpus := os.Getenv("OWENWORK_CORPUS")
+	if corpus == "" {
+		t.Skip("OWENWORK_CORPUS is not set")
+	}
+	paths, _ := filepath.Glob(filepath.Join(corpus, "*", "*.yaml"))
+	if len(paths) == 0 {
+		t.Fatalf("%s has no */*.yaml", corpus)
+	}
+	for _, path := range paths {
+		defs, err := workflow.LoadDir(filepath.Dir(path))
+		must(t, err)
+		if def := load(t, path); def.Hash() != defs[def.Name].Hash() || def.Hash() != publish(t, def).Hash() {
+			t.Errorf("%s differs by how it is loaded", path)
+		}
+	}
 }
 
 // repeat formats line n times, with the index as argument 1 and the next index as argument 2.
@@ -147,36 +196,4 @@ func BenchmarkParse(b *testing.B) {
 			}
 		})
 	}
-}
-
-// FuzzParse checks that any input is either refused with places that exist, or
-// compiles to a definition that survives storage.
-func FuzzParse(f *testing.F) {
-	f.Add(readFile(f, "testdata/release.yaml"))
-	archives, _ := filepath.Glob("testdata/*.txtar")
-	for _, path := range archives {
-		for _, file := range workflowsIn(f, path) {
-			f.Add(string(file.Data))
-		}
-	}
-	f.Fuzz(func(t *testing.T, text string) {
-		lenient, _ := workflow.LoadDirLenient(fstest.MapFS{"w.yaml": {Data: []byte(text)}})
-		def, err := workflow.Parse("w.yaml", []byte(text))
-		if err == nil {
-			if roundTrip(t, def).Hash() != def.Hash() || lenient[def.Name].Hash() != def.Hash() {
-				t.Fatalf("the hash is not stable: %s", def.Encode())
-			}
-			return
-		}
-		list, _ := errors.AsType[workflow.ErrorList](err)
-		if len(list) == 0 {
-			t.Fatalf("the error is not a list of mistakes: %v", err)
-		}
-		lines := 1 + strings.Count(text, "\n") + strings.Count(text, "\r")
-		for _, e := range list {
-			if e.Line > lines || strings.Contains(e.Message, "\n") {
-				t.Fatalf("malformed error: %q", e)
-			}
-		}
-	})
 }

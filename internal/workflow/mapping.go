@@ -32,11 +32,17 @@ var synonyms = map[string]string{
 type mapping struct {
 	value
 	shape  *shape
-	fields map[string]value
+	fields []keyed // few enough that a search beats a map
 	// merged says that the author expects "<<" to bring in more keys, so none should be missed.
 	merged bool
 	// stray says that there is an unknown key that resembles no known one.
 	stray bool
+}
+
+// A keyed value is one of a mapping's, under the present spelling of its key.
+type keyed struct {
+	key string
+	value
 }
 
 // mapping reads v as a mapping of the given shape, and reports false if it is
@@ -46,18 +52,18 @@ func (v value) mapping(s *shape) (mapping, bool) {
 	if !v.is(mappingKind) {
 		return mapping{}, false
 	}
-	m := mapping{value: v, shape: s, fields: make(map[string]value, len(v.node.Content)/2)}
+	m := mapping{value: v, shape: s, fields: make([]keyed, 0, len(v.node.Content)/2)}
 	var unknown []value
 	for key, val := range pairs(v.node) {
 		field, name := v.child(key, val), s.current(key.Value)
-		switch other, repeated := m.fields[name]; {
-		case repeated:
+		switch other := m.get(name); {
+		case other.present():
 			field.errorf("%s and %s are two spellings of one key; keep only %s", other.label, field.label, name)
 		case slices.Contains(s.keys, name):
-			m.fields[name] = field
+			m.fields = append(m.fields, keyed{name, field})
 		case s.refused[name] != "":
 			field.errorf("%s %s", name, s.refused[name])
-			m.fields[name] = field
+			m.fields = append(m.fields, keyed{name, field})
 		case name == "<<":
 			field.errorf(noMergeKey)
 			m.merged = true
@@ -85,7 +91,7 @@ func (m *mapping) reportUnknown(field value) {
 	field.errorf("unknown key %q in %s; did you mean %q?", field.label, m.shape.noun, meant)
 	if name := m.shape.current(meant); !m.get(name).present() {
 		field.label = meant
-		m.fields[name] = field
+		m.fields = append(m.fields, keyed{name, field})
 	}
 }
 
@@ -112,7 +118,14 @@ func (s *shape) nearest(key string) (string, bool) {
 	return "", false
 }
 
-func (m mapping) get(key string) value { return m.fields[key] }
+func (m mapping) get(key string) value {
+	for i := range m.fields {
+		if m.fields[i].key == key {
+			return m.fields[i].value
+		}
+	}
+	return value{}
+}
 
 // lacks reports whether the author left key out.
 func (m mapping) lacks(key string) bool { return !m.get(key).present() && !m.merged }

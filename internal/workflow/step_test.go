@@ -1,6 +1,7 @@
 package workflow_test
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 	"time"
@@ -67,6 +68,48 @@ steps:
 	}
 	if s.Same(nil) {
 		t.Error("a step is the same as nil")
+	}
+}
+
+func TestSameLooksAtHowAStepFires(t *testing.T) {
+	const base = `
+name: w
+inputs: [{name: p}, {name: q}]
+steps:
+  - {name: list, produces: ["c[]"]}
+  - {name: each, consumes: ["c[$i]"], produces: ["c[$i].a"]}
+  - {name: s, %s}
+`
+	const group = "produces: [a, b, d, {group: g, mode: exactlyOne, of: [a, b]}]"
+	tests := []struct {
+		keys, from, to string
+		same           bool
+	}{
+		{`consumes: ["c[*]"], produces: [o]`, "[*]", "[*].a", false},
+		{`consumes: ["c[$i]"], produces: ["c[$i].b"]`, "$i", "$k", true},
+		{`produces: ["d[]"]`, "[]", ".sealed", false},
+		{"workdirFrom: p.dir, produces: [o]", "dir,", "path,", false},
+		{"on: [idle], idleAfter: 1h, produces: [o]", "[idle]", "[idle, allGreen]", false},
+		{"on: [idle], idleAfter: 1h, produces: [o]", "1h", "2h", true},
+		{"consumes: [p], onCancel: {consumes: []}, produces: [o]", "[]", "[p]", true},
+		{group, "exactlyOne", "atLeastOne", false},
+		{group, "[a, b]", "[a, d]", false},
+		{group, "g, mode: exactlyOne, of: [a, b]", "h, mode: atMostOne, of: [b, a]", true},
+		{"calls: one, inputs: {x: p, y: q}, produces: [o]", "one", "two", false},
+		{"calls: one, inputs: {x: p, y: q}, produces: [o]", "x: p, y: q", "x: q, y: p", false},
+		{"calls: one, inputs: {x: p, y: q}, produces: [o]", "x: p, y: q", "y: q, x: p", true},
+	}
+	step := func(keys string) *workflow.Step {
+		def, err := workflow.ParseWith("w.yaml", fmt.Appendf(nil, base, keys), nil, func(name string) *workflow.Def {
+			return parse(t, named(name)+"inputs: [{name: x}, {name: y}]\noutputs: [o]")
+		})
+		must(t, err)
+		return def.Step("s")
+	}
+	for _, tt := range tests {
+		if step(tt.keys).Same(step(strings.ReplaceAll(tt.keys, tt.from, tt.to))) != tt.same {
+			t.Errorf("after changing %q to %q in %s, Same is not %t", tt.from, tt.to, tt.keys, tt.same)
+		}
 	}
 }
 

@@ -211,6 +211,14 @@ func (v value) list() []value {
 	return entries
 }
 
+// length is 0 for anything but a list.
+func (v value) length() int {
+	if v.kind() != listKind {
+		return 0
+	}
+	return len(v.node.Content)
+}
+
 func (v value) isEmptyList() bool { return v.kind() == listKind && len(v.node.Content) == 0 }
 
 // field looks a key up without judging v. The result is absent unless v is a mapping that has it.
