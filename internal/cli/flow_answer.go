@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -87,18 +88,11 @@ word, past its judges. Without a value it keeps the one it has, or its failed re
 }
 
 func (o *operator) reject() *cobra.Command {
-	var text string
-	cmd := &cobra.Command{
+	return o.withReason((*protocol.Client).RejectArtifact, "what is wrong; the next run gets it", &cobra.Command{
 		Use:     "reject ID PATH",
 		Short:   "Send an artifact back to be built again",
 		Example: "  owenwork flow reject wf_4ab3 draft --text 'it misses the upgrade steps'",
-		Args:    exactly("ID", "PATH"),
-		RunE: o.answer(func(ctx context.Context, args []string) error {
-			return o.acknowledge(o.client.RejectArtifact(ctx, protocol.RejectArtifactRequest{Workflow: args[0], Path: args[1], Reason: text}))
-		}),
-	}
-	cmd.Flags().StringVar(&text, "text", "", "what is wrong; the next run gets it")
-	return cmd
+	})
 }
 
 func (o *operator) retry() *cobra.Command {
@@ -111,9 +105,10 @@ step that has failed; questions and irreversible steps have to be named.`,
 		Example: "  owenwork flow retry wf_4ab3\n  owenwork flow retry wf_4ab3 plan --text 'use the staging database'",
 		Args:    exactly("ID", "[PATH]"),
 		RunE: o.answer(func(ctx context.Context, args []string) error {
-			paths, err := o.toRetry(ctx, args)
-			for i := 0; err == nil && i < len(paths); i++ {
-				err = o.acknowledge(o.client.Retry(ctx, protocol.RetryRequest{Workflow: args[0], Path: paths[i], Text: text}))
+			requests, err := o.toRetry(ctx, args)
+			for i := 0; err == nil && i < len(requests); i++ {
+				requests[i].Text = text
+				err = o.acknowledge(o.client.Retry(ctx, requests[i]))
 			}
 			return err
 		}),
@@ -122,22 +117,52 @@ step that has failed; questions and irreversible steps have to be named.`,
 	return cmd
 }
 
-func (o *operator) toRetry(ctx context.Context, args []string) ([]string, error) {
+func (o *operator) toRetry(ctx context.Context, args []string) (requests []protocol.RetryRequest, _ error) {
 	if len(args) == 2 {
-		return args[1:], nil
+		return append(requests, protocol.RetryRequest{Workflow: args[0], Path: args[1]}), nil
 	}
 	status, err := o.client.Status(ctx, args[0])
 	if err != nil {
 		return nil, err
 	}
-	var paths []string
 	for _, step := range status.Steps {
-		if step.State == protocol.StepFailed && !slices.Contains(paths, step.Path) {
-			paths = append(paths, step.Path)
+		req := protocol.RetryRequest{Workflow: cmp.Or(step.Workflow, status.Workflow), Path: step.Path}
+		if step.Retryable() && !slices.Contains(requests, req) {
+			requests = append(requests, req)
 		}
 	}
-	if len(paths) == 0 {
+	if len(requests) == 0 {
 		return nil, fmt.Errorf("no step of %s has failed; name the PATH to retry", display.ShortID(status.Workflow))
 	}
-	return paths, nil
+	return requests, nil
+}
+
+func (o *operator) skip() *cobra.Command {
+	return o.withReason((*protocol.Client).SkipArtifact, "why it is not needed", &cobra.Command{
+		Use:   "skip ID PATH",
+		Short: "Go on without an artifact that is owed; what depends on it is skipped too",
+		Long: `Go on without an artifact that is owed. What depends on it is skipped too, until its
+inputs change or you retry it. To drop one element from a reduce, retract that instead.`,
+		Example: "  owenwork flow skip wf_4ab3 docs --text 'nothing to document'",
+	})
+}
+
+func (o *operator) retract() *cobra.Command {
+	return o.withReason((*protocol.Client).RetractArtifact, "why it is dropped", &cobra.Command{
+		Use:     "retract ID ELEMENT",
+		Short:   "Drop an element of a collection for good, with all that was built on it",
+		Example: "  owenwork flow retract wf_4ab3 'files[7]' --text 'it is generated'",
+	})
+}
+
+type artifactVerb func(*protocol.Client, context.Context, protocol.RejectArtifactRequest) (*protocol.Ack, error)
+
+// withReason completes a command that does one thing to one artifact, and may say why.
+func (o *operator) withReason(verb artifactVerb, usage string, cmd *cobra.Command) *cobra.Command {
+	text := cmd.Flags().String("text", "", usage)
+	cmd.Args = exactly(strings.Fields(cmd.Use)[1:]...)
+	cmd.RunE = o.answer(func(ctx context.Context, args []string) error {
+		return o.acknowledge(verb(o.client, ctx, protocol.RejectArtifactRequest{Workflow: args[0], Path: args[1], Reason: *text}))
+	})
+	return cmd
 }

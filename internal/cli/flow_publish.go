@@ -20,7 +20,8 @@ func (o *operator) push() *cobra.Command {
 	return &cobra.Command{
 		Use:   "push FILE|DIR...",
 		Short: "Check workflows and publish them to the hub",
-		Long: `Check workflows and publish them to the hub. If any is invalid, none is published.
+		Long: `Check workflows and publish them to the hub, with their body files and the workflows
+that they include or call. If any is invalid, none is published.
 Instances that have already started keep their version until you adopt the new one.`,
 		Example: "  owenwork flow push nightly.yaml\n  owenwork flow push workflows/",
 		Args:    exactly("FILE|DIR..."),
@@ -34,7 +35,8 @@ Instances that have already started keep their version until you adopt the new o
 	}
 }
 
-// loadAll reports the mistakes of every file at once.
+// loadAll returns the workflows at paths, each after those that it includes or calls.
+// It reports the mistakes of every file at once.
 func loadAll(paths []string) ([]*workflow.Def, error) {
 	var defs []*workflow.Def
 	var errs []error
@@ -44,7 +46,7 @@ func loadAll(paths []string) ([]*workflow.Def, error) {
 			defs, errs = append(defs, def), append(errs, err)
 			continue
 		}
-		found, err := workflow.LoadDir(os.DirFS(path), path)
+		found, err := workflow.LoadDir(path)
 		if err == nil && len(found) == 0 {
 			err = fmt.Errorf("%s has no *.yaml or *.yml file", path)
 		}
@@ -56,20 +58,24 @@ func loadAll(paths []string) ([]*workflow.Def, error) {
 	if err := errors.Join(errs...); err != nil {
 		return nil, err
 	}
+	var ordered []*workflow.Def
 	hashes := map[string]string{}
-	for _, def := range defs {
-		if hash, ok := hashes[def.Name]; ok && hash != def.Hash() {
-			return nil, fmt.Errorf("two of these files define the workflow %q; rename one", def.Name)
+	for _, given := range defs {
+		for _, def := range append(given.Needs(), given) {
+			if hash, seen := hashes[def.Name]; !seen {
+				ordered, hashes[def.Name] = append(ordered, def), def.Hash()
+			} else if hash != def.Hash() {
+				return nil, fmt.Errorf("two of these files, or of those that they include or call, define the workflow %q; rename one", def.Name)
+			}
 		}
-		hashes[def.Name] = def.Hash()
 	}
-	return defs, nil
+	return ordered, nil
 }
 
 func (o *operator) publish(ctx context.Context, defs []*workflow.Def) error {
 	var responses []*protocol.PublishResponse
 	for _, def := range defs {
-		response, err := o.client.Publish(ctx, protocol.PublishRequest{YAML: def.Source()})
+		response, err := o.client.Publish(ctx, protocol.PublishRequest{YAML: def.Source(), Files: def.BodyFiles()})
 		if err != nil {
 			return err
 		}

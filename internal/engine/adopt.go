@@ -63,7 +63,7 @@ func (in *Instance) Tidy(now time.Time) {
 	for path, child := range in.children {
 		if output := in.def.Output(path); output == nil || output.Step.Call == nil || output.Step.Call.Def != child.def.Name {
 			delete(in.children, path)
-			child.parent, child.call = in, "" // which nothing waits for, so it is never active
+			child.parent = nil
 		}
 	}
 	in.reindex(in.def)
@@ -88,7 +88,7 @@ func (in *Instance) Rejudge(judge *workflow.Judge, now time.Time) {
 // Rename gives the runs of a step, none of which is live, to the step that replaces it.
 func (in *Instance) Rename(from, to string) {
 	runs := in.runs
-	in.runs, in.history, in.stepRuns = nil, map[Task][]*Run{}, map[string][]*Run{}
+	in.runs, in.history, in.stepRuns, in.open = nil, map[Task][]*Run{}, map[string][]*Run{}, map[string]int{}
 	for _, run := range runs {
 		if run.Step == from {
 			run.Step = to

@@ -30,16 +30,16 @@ func (in *Instance) Calls() []*workflow.Step { return in.calls }
 
 // Result returns the artifact that a called instance gives its caller, or nil.
 func (in *Instance) Result() *Artifact {
-	if len(in.def.Outputs) != 1 {
-		return nil
+	if result := in.def.Result(); result != nil {
+		return in.artifacts[result.Name]
 	}
-	return in.artifacts[in.def.Outputs[0]]
+	return nil
 }
 
 // Awaits reports whether the calls output at path is owed and its gate is green.
 func (in *Instance) Awaits(path string) bool {
 	a := in.artifacts[path]
-	return a != nil && a.State == Owed && a.output != nil && in.ready(a.output.Step, "")
+	return a != nil && a.State == Owed && a.output != nil && in.Ready(a.output.Step, "")
 }
 
 // Active reports whether the instance's work is wanted: it has no caller, or an active one that awaits it.
@@ -72,7 +72,7 @@ func (in *Instance) tellParent(now time.Time) {
 func (in *Instance) Maintain(now time.Time) (changed bool) {
 	for _, step := range in.calls {
 		a := in.artifacts[step.Produces[0].Name]
-		if a == nil || !in.ready(step, "") {
+		if a == nil || !in.Ready(step, "") {
 			continue
 		}
 		gate := in.fingerprint(step.Consumes)
@@ -104,7 +104,7 @@ func (a *Artifact) refusedAt(gate Fingerprint) bool {
 func (in *Instance) Unstick(now time.Time) (changed bool) {
 	for _, step := range in.calls {
 		a := in.artifacts[step.Produces[0].Name]
-		if a == nil || !a.State.Debt() || a.Held() || !in.ready(step, "") || a.refusedAt(in.fingerprint(step.Consumes)) {
+		if a == nil || !a.State.Debt() || a.Held() || !in.Ready(step, "") || a.refusedAt(in.fingerprint(step.Consumes)) {
 			continue
 		}
 		child, reason := in.children[a.Path], a.LastReason()
@@ -175,7 +175,7 @@ func (in *Instance) spawn(step *workflow.Step, values map[string]json.RawMessage
 	switch {
 	case depth > maxDepth:
 		return fmt.Errorf("calls are nested more than %d deep", maxDepth)
-	case def == nil || len(def.Outputs) != 1:
+	case def == nil || def.Result() == nil:
 		return fmt.Errorf("there is no workflow %q with exactly one output", step.Call.Def)
 	}
 	for _, name := range slices.Sorted(maps.Keys(step.Call.Inputs)) {

@@ -1,9 +1,12 @@
 package engine
 
 import (
+	"cmp"
 	"encoding/json"
 	"slices"
 	"time"
+
+	"owenwork/internal/workflow"
 )
 
 // A Task is a piece of work that lasts across its runs. Key is empty for a
@@ -60,10 +63,8 @@ func (in *Instance) Claim(f Firing, id string, now time.Time) *Run {
 	}
 	run := &Run{Seq: len(in.runs) + 1, ID: id, Task: f.Task, ClaimedAt: now, Order: order}
 	in.addRun(run)
-	mark(&in.changes.Runs, run)
-	mark(&in.affected, f.Task)
+	in.trackLease(run)
 	in.SetAlarm(step, time.Time{})
-	in.affectEvaluators()
 	return run
 }
 
@@ -119,4 +120,22 @@ func (in *Instance) Tick(serves func(Firing) bool, newID func() string, now time
 		}
 	}
 	return sweep
+}
+
+// Inputs returns the paths that the order's step read, as [Instance.Inputs] had them at the claim.
+func (o *Order) Inputs(step *workflow.Step) []string {
+	paths := []string{}
+	if over := step.Over; over != nil {
+		for path := range o.Fingerprint {
+			if _, index, _ := workflow.SplitPath(path); index >= 0 {
+				paths = append(paths, path)
+			}
+		}
+		// They differ only in their index, so the shorter is the lower.
+		slices.SortFunc(paths, func(a, b string) int { return cmp.Or(len(a)-len(b), cmp.Compare(a, b)) })
+		if over.Reduce {
+			paths = append(paths, workflow.Seal(over.Collection))
+		}
+	}
+	return append(paths, step.Consumes...)
 }

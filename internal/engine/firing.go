@@ -46,10 +46,24 @@ func (in *Instance) wanted(a *Artifact) bool {
 // Firings yields what step could do, a map's by index. Leases play no part in it,
 // except that they keep the instance from being idle. The caller may act between firings.
 func (in *Instance) Firings(step *workflow.Step) iter.Seq[Firing] {
+	return in.firings(step, &in.steps[step.Index].elements)
+}
+
+// Unleased is [Instance.Firings] without those that a run has.
+func (in *Instance) Unleased(step *workflow.Step) iter.Seq[Firing] {
+	return func(yield func(Firing) bool) {
+		for f := range in.firings(step, &in.steps[step.Index].unleased) {
+			if in.leases[f.Task] == nil && !yield(f) {
+				return
+			}
+		}
+	}
+}
+
+func (in *Instance) firings(step *workflow.Step, elements *bitset) iter.Seq[Firing] {
 	return func(yield func(Firing) bool) {
 		if step.Maps() {
-			state := &in.steps[step.Index]
-			for i := state.elements.next(0); i >= 0 && state.unready == 0; i = state.elements.next(i + 1) {
+			for i := elements.next(0); i >= 0 && in.steps[step.Index].unready == 0; i = elements.next(i + 1) {
 				if f, ok := in.Firing(step, in.elements[step.Over.Collection][i].Path); ok && !yield(f) {
 					return
 				}
@@ -82,7 +96,7 @@ func (in *Instance) Firing(step *workflow.Step, key string) (Firing, bool) {
 		if a != nil && a.State == Submitted && in.winner(a) == nil && !slices.Contains(a.Approvals, judge.Name) {
 			f.Outputs = []string{judge.Path}
 		}
-	} else if step.Call == nil && in.ready(step, key) {
+	} else if step.Call == nil && in.Ready(step, key) {
 		for _, a := range in.Outputs(step, key) {
 			if in.wanted(a) {
 				f.Outputs = append(f.Outputs, a.Path)
@@ -92,8 +106,8 @@ func (in *Instance) Firing(step *workflow.Step, key string) (Firing, bool) {
 	return f, f.Outputs != nil
 }
 
-// ready reports whether all of a task's inputs are green.
-func (in *Instance) ready(step *workflow.Step, key string) bool {
+// Ready reports whether all of a task's inputs are green.
+func (in *Instance) Ready(step *workflow.Step, key string) bool {
 	state, over := &in.steps[step.Index], step.Over
 	switch {
 	case state.unready > 0 || over == nil:

@@ -42,7 +42,7 @@ func (in *Instance) settleGroup(group *workflow.Group, decided decisions) {
 // rest of a satisfied atLeastOne group, and what waits for an idleness that need never come.
 func (in *Instance) excused() (n int) {
 	waitsForIdle := func(step *workflow.Step) bool {
-		return slices.Contains(in.optional, step) && (step.Evaluator() || !step.Maps() && !in.ready(step, ""))
+		return slices.Contains(in.optional, step) && (step.Evaluator() || !step.Maps() && !in.Ready(step, ""))
 	}
 	for _, step := range in.optional {
 		if waitsForIdle(step) {

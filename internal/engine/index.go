@@ -29,6 +29,8 @@ type stepIndex struct {
 	unready int // plain consumes that are not green
 	// elements holds, for a map, those that have a firing; for a reduce, those that it waits for.
 	elements bitset
+	// unleased holds those of a map's that no run has.
+	unleased bitset
 	// Of its artifacts, outstanding counts its elements too, and the other two do not.
 	outstanding, debts, settled int
 }
@@ -161,7 +163,19 @@ func (in *Instance) track(step *workflow.Step, element *Artifact) {
 	if ready && len(outputs) < len(step.Produces) {
 		in.unborn = append(in.unborn, Task{step.Name, element.Path})
 	}
-	elements.put(element.index, ready && slices.ContainsFunc(outputs, in.wanted))
+	fires := ready && slices.ContainsFunc(outputs, in.wanted)
+	elements.put(element.index, fires)
+	in.steps[step.Index].unleased.put(element.index, fires && in.leases[Task{step.Name, element.Path}] == nil)
+}
+
+// trackLease follows the start or the end of a run.
+func (in *Instance) trackLease(run *Run) {
+	mark(&in.changes.Runs, run)
+	mark(&in.affected, run.Task)
+	in.affectEvaluators()
+	if step, element := in.def.Step(run.Step), in.artifacts[run.Key]; step != nil && step.Maps() && element != nil {
+		in.track(step, element)
+	}
 }
 
 // unsettleAll has settle look at everything that step has made.

@@ -140,10 +140,8 @@ func (in *Instance) end(run *Run, outcome Outcome, now time.Time) {
 		run.Order, run.EndedAt = nil, now
 		delete(in.leases, run.Task)
 		in.open[run.Step]--
-		in.affectEvaluators()
 	}
-	mark(&in.changes.Runs, run)
-	mark(&in.affected, run.Task)
+	in.trackLease(run)
 }
 
 // Limits returns the silence and the total life allowed to a run's lease. Zero is no limit.

@@ -127,8 +127,8 @@ func (in *Instance) revived(a *Artifact) bool {
 	step := a.output.Step
 	switch {
 	case step.Call != nil:
-		return a.lastSkip().By == Engine && in.ready(step, "")
-	case a.IsElement() && in.steps[step.Index].unready > 0, !a.IsElement() && !in.ready(step, a.Task().Key):
+		return a.lastSkip().By == Engine && in.Ready(step, "")
+	case a.IsElement() && in.steps[step.Index].unready > 0, !a.IsElement() && !in.Ready(step, a.Task().Key):
 		return false
 	}
 	basis := in.basis(a)

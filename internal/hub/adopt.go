@@ -1,11 +1,9 @@
 package hub
 
 import (
-	"bytes"
 	"context"
 	"encoding/json"
 	"fmt"
-	"reflect"
 	"slices"
 
 	"owenwork/internal/engine"
@@ -37,8 +35,9 @@ func (h *Hub) adopt(tx *store.Tx, f *store.Flow, def *workflow.Def) error {
 		h.contacts.apply(f, f.Run(run.ID))
 	}
 	tx.WithdrawAll(f) // labels and positions may have changed
-	if !def.SameRunner {
+	if !def.SameRunner && len(f.Family()) == 1 {
 		f.Runner = ""
+	}
 	for _, old := range f.Def().Steps {
 		if renamed := successor(f.Def(), old, def); renamed != nil {
 			f.Rename(old.Name, renamed.Name)
@@ -47,6 +46,12 @@ func (h *Hub) adopt(tx *store.Tx, f *store.Flow, def *workflow.Def) error {
 	f.Adopt(def, tx.Now)
 	f.Tidy(tx.Now)
 	h.watchLeases(f)
+	for _, m := range f.Family() {
+		if caller := m.Caller(); caller != nil && (caller.Cancelled() || caller.Callee(m.Call) != m) {
+			m.Call = ""
+			h.cancel(tx, m, "its caller no longer calls it")
+		}
+	}
 	return nil
 }
 
@@ -78,11 +83,5 @@ func outdated(f *store.Flow, def *workflow.Def) []*engine.Run {
 
 // holds reports whether a is green with this value, whatever the order of its keys.
 func holds(a *engine.Artifact, value json.RawMessage) bool {
-	parse := func(data []byte) (v any) {
-		decoder := json.NewDecoder(bytes.NewReader(data))
-		decoder.UseNumber()
-		_ = decoder.Decode(&v) // both are valid, or absent
-		return v
-	}
-	return a.State == engine.Green && (bytes.Equal(a.Value, value) || reflect.DeepEqual(parse(a.Value), parse(value)))
+	return a.State == engine.Green && engine.SameValue(a.Value, value)
 }

@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"owenwork/internal/engine"
@@ -14,18 +13,25 @@ import (
 	"owenwork/internal/workflow"
 )
 
+// maxSuggested keeps the search for a near miss short in a large collection.
+const maxSuggested = 2000
+
 // operate runs a person's change to an instance. fn returns what to tell them.
 func (h *Hub) operate(ctx context.Context, id string, fn func(*store.Tx, *store.Flow) (string, error)) (*protocol.Ack, error) {
 	return update(ctx, h, id, func(tx *store.Tx, f *store.Flow) (*protocol.Ack, error) {
 		if f.Cancelled() {
-			return nil, conflict("%s was cancelled; start a new instance", f.ID)
+			return nil, errCancelled(f)
 		}
 		text, err := fn(tx, f)
 		return &protocol.Ack{Reply: protocol.Reply{Text: text}, OK: true}, err
 	})
 }
 
-// named returns the artifact at a path, or else those of the step with that name.
+func errCancelled(f *store.Flow) error {
+	return conflict("%s was cancelled; start a new instance", f.ID)
+}
+
+// named returns the artifact at a path, or else those of the step with that name. It returns at least one.
 func named(f *store.Flow, name string) ([]*engine.Artifact, error) {
 	if a := f.Artifact(name); a != nil {
 		return []*engine.Artifact{a}, nil
@@ -34,18 +40,32 @@ func named(f *store.Flow, name string) ([]*engine.Artifact, error) {
 	if step == nil {
 		var paths []string
 		for _, a := range f.Artifacts() {
-			paths = append(paths, a.Path)
+			if paths = append(paths, a.Path); len(paths) == maxSuggested {
+				break
+			}
 		}
 		return nil, notFound("%s has no artifact or step %q%s", f.Def().Name, name, suggest(name, paths))
 	}
-	if step.Judge != nil {
-		return []*engine.Artifact{f.Artifact(step.Judge.Path)}, nil
-	}
-	var artifacts []*engine.Artifact
-	for _, output := range step.Produces {
-		artifacts = append(artifacts, f.Artifact(output.Name))
+	artifacts := made(f, step)
+	if len(artifacts) == 0 {
+		return nil, conflict("the step %q has no artifacts yet", name)
 	}
 	return artifacts, nil
+}
+
+// made returns the artifacts that a step builds or judges, for all of its elements.
+func made(f *store.Flow, step *workflow.Step) (artifacts []*engine.Artifact) {
+	switch {
+	case step.Maps():
+		for _, element := range f.Elements(step.Over.Collection) {
+			artifacts = append(artifacts, f.Outputs(step, element.Path)...)
+		}
+	case step.Judge == nil:
+		artifacts = f.Outputs(step, "")
+	case f.Artifact(step.Judge.Path) != nil:
+		artifacts = append(artifacts, f.Artifact(step.Judge.Path))
+	}
+	return artifacts
 }
 
 func namedOne(f *store.Flow, name string) (*engine.Artifact, error) {
@@ -58,16 +78,6 @@ func namedOne(f *store.Flow, name string) (*engine.Artifact, error) {
 	}
 	return artifacts[0], nil
 }
-
-func listPaths(artifacts []*engine.Artifact) string {
-	paths := make([]string, len(artifacts))
-	for i, a := range artifacts {
-		paths[i] = a.Path
-	}
-	return strings.Join(paths, ", ")
-}
-
-func producer(a *engine.Artifact) engine.Task { return engine.Task{Step: a.Producer} }
 
 // Provide gives an input a value. Giving it the value that it has changes nothing.
 func (h *Hub) Provide(ctx context.Context, _ Principal, req protocol.ProvideRequest) (*protocol.Ack, error) {
@@ -108,18 +118,24 @@ func (h *Hub) Accept(ctx context.Context, p Principal, req protocol.AcceptReques
 			return a.Path + " is already green", nil
 		case output == nil:
 			return "", badRequest("%q is an input; give it a value with `owenwork flow provide`", a.Path)
-		case f.Lease(producer(a)) != nil:
+		case f.Lease(a.Task()) != nil:
 			return "", conflict("the step %q is building %q; wait for it to end", a.Producer, a.Path)
-		case len(f.BlockedOn(output.Step)) > 0:
-			return "", conflict("%q cannot be accepted yet: it waits for %s", a.Path, strings.Join(f.BlockedOn(output.Step), ", "))
+		case output.Step.Call != nil:
+			return "", conflict("%q is the result of %s; accept that in the instance that builds it, which `flow status` names", a.Path, output.Step.Call.Def)
+		case a.State == engine.Retracted:
+			return "", conflict("%q has been retracted for good", a.Path)
+		case !f.Ready(output.Step, a.Task().Key):
+			return "", conflict("%q cannot be accepted yet: it %s", a.Path, waitsFor(f, output.Step))
 		case req.Value == nil:
 			req.Value = standing(f, a, output.Step)
 		}
-		if err := f.Accept(a.Path, req.Value, false, tx.Now); err != nil {
+		if result, err := f.Accept(a.Path, req.Value, false, tx.Now); err != nil {
 			return "", err
+		} else if result.Verdict != engine.Greened {
+			return "", conflict("%q cannot be accepted: %s", a.Path, result.Why)
 		}
 		if !output.Step.Irreversible() {
-			pardon(f, producer(a))
+			pardon(f, a.Task())
 		}
 		return "accepted " + a.Path, nil
 	})
@@ -140,18 +156,18 @@ func judgesMeant(f *store.Flow, req protocol.AcceptRequest, output *workflow.Out
 // approve gives one judge's approval on a person's word, and never speaks for another.
 func approve(f *store.Flow, p Principal, a *engine.Artifact, judges []*workflow.Step, now time.Time) (string, error) {
 	judge := judges[0]
-	firings := f.Firings(judge)
+	firing, due := f.Next(judge)
 	switch {
-	case a.State.Debt():
+	case a.State != engine.Submitted && a.State != engine.Green:
 		return "", conflict("%q is %s, so there is nothing to approve; to make it green past its judges, give it a value", a.Path, a.State)
 	case len(judges) > 1:
 		return "", badRequest("%q has several human judges; name one, such as %s", a.Path, judge.Name)
-	case len(firings) == 0:
+	case !due:
 		return judge.Name + " has already approved", nil
-	case f.Lease(firings[0].Task) != nil:
+	case f.Lease(firing.Task) != nil:
 		return "", conflict("%s is running; wait for it to end", judge.Name)
 	}
-	run := f.Track(f.Claim(firings[0], newRunID(), now), p.Name, "")
+	run := f.Track(f.Claim(firing, newRunID(), now), p.Name, "")
 	_, err := f.Commit(run.ID, a.Path, nil, false, now)
 	must(err)
 	end(f, run, engine.OK, "approved by "+p.Name, now)
@@ -184,87 +200,22 @@ func (h *Hub) RejectArtifact(ctx context.Context, _ Principal, req protocol.Reje
 			retry(f, a, text, tx.Now)
 			return "rejected " + a.Path + ", so its step may run again", nil
 		}
-		if step := f.Def().Step(a.Producer); a.State.Debt() && step != nil && step.Kind() == workflow.Human && len(step.Consumes) > 0 {
-			return "", conflict("to refuse the approval %q, reject what it is about: %s", a.Path, strings.Join(step.Consumes, " or "))
+		if step := f.Def().Step(a.Producer); a.State.Debt() && step != nil && step.Kind() == workflow.Human && firstInput(step, "") != "" {
+			return "", conflict("to refuse the approval %q, reject what it is about: %s", a.Path, firstInput(step, ""))
 		}
 		if _, err := f.Reject(a.Path, engine.Human, text, tx.Now); err != nil {
 			return "", err
 		}
-		pardon(f, producer(a))
-		if f.Stalled(a) {
+		// A calls output has passed the reject down to whatever built its value.
+		for f.Callee(a.Path) != nil {
+			f, a = f.Callee(a.Path), f.Callee(a.Path).Result()
+		}
+		pardon(f, a.Task())
+		if a.IsElement() {
+			return fmt.Sprintf("rejected %s; retract it, or retry %s to replace every element", a.Path, a.Producer), nil
+		} else if f.Stalled(a) {
 			return fmt.Sprintf("rejected %s, which has now used up its attempts; retry it to have it built again", a.Path), nil
 		}
 		return "rejected " + a.Path, nil
-	})
-}
-
-// Retry has an artifact, or all of a step's, built again. That ends a hold or a stall.
-func (h *Hub) Retry(ctx context.Context, _ Principal, req protocol.RetryRequest) (*protocol.Ack, error) {
-	return h.operate(ctx, req.Workflow, func(tx *store.Tx, f *store.Flow) (string, error) {
-		artifacts, err := named(f, req.Path)
-		if err != nil {
-			return "", err
-		}
-		for _, a := range artifacts {
-			if !retryJudges(f, a, tx.Now) {
-				retry(f, a, clip(req.Text, maxText), tx.Now)
-			}
-		}
-		return "retrying " + listPaths(artifacts), nil
-	})
-}
-
-// retry also frees the other outputs that the same run's failure has held.
-func retry(f *store.Flow, a *engine.Artifact, text string, now time.Time) {
-	must(f.Retry(a.Path, engine.Human, text, now))
-	pardon(f, producer(a))
-	if output := f.Def().Output(a.Path); output != nil {
-		for _, path := range outputPaths(output.Step) {
-			if sibling := f.Artifact(path); sibling.Held() && sibling.LastReason().Kind != engine.Question {
-				must(f.Retry(path, engine.Human, "", now))
-			}
-		}
-	}
-}
-
-// retryJudges lets the judges of a that have failed run again, and reports whether there were any.
-func retryJudges(f *store.Flow, a *engine.Artifact, now time.Time) bool {
-	output := f.Def().Output(a.Path)
-	if output == nil {
-		return false
-	}
-	failed := slices.DeleteFunc(slices.Clone(output.Judges), func(judge *workflow.Step) bool { return heldJudge(f, judge) == nil })
-	for _, judge := range failed {
-		pardon(f, engine.Task{Step: judge.Name})
-		f.Rejudge(judge.Judge, now)
-	}
-	return len(failed) > 0
-}
-
-// heldJudge returns the run whose failure keeps a judge from being offered, or nil.
-func heldJudge(f *store.Flow, judge *workflow.Step) *store.Run {
-	for _, firing := range f.Firings(judge) {
-		if r := rule(f, judge, firing.Task); r.hold != "" {
-			return r.cause
-		}
-	}
-	return nil
-}
-
-// Cancel ends an instance for good. Its runners stop at their next heartbeat.
-func (h *Hub) Cancel(ctx context.Context, _ Principal, req protocol.CancelRequest) (*protocol.CancelResponse, error) {
-	return update(ctx, h, req.Workflow, func(tx *store.Tx, f *store.Flow) (*protocol.CancelResponse, error) {
-		if f.Finished() {
-			state := status(tx, f).State
-			return &protocol.CancelResponse{Reply: replyf("%s is already %s", f.ID, state), Status: state}, nil
-		}
-		f.CancelledAt, f.CancelReason = tx.Now, clip(req.Reason, 1024)
-		response := &protocol.CancelResponse{Reply: replyf("cancelled %s", f.ID), Cancelled: true, ClosedRuns: []string{}}
-		for _, run := range f.Leases() {
-			end(f, f.Run(run.ID), engine.NoWork, "the instance was cancelled", tx.Now)
-			response.ClosedRuns = append(response.ClosedRuns, run.ID)
-		}
-		tx.WithdrawAll(f)
-		return response, nil
 	})
 }

@@ -32,7 +32,7 @@ func (c *claim) servesQueue(q store.Queue) bool {
 }
 
 func (c *claim) serves(f *store.Flow, step *workflow.Step) bool {
-	return c.by.Scope == f.Scope && (c.Workflow == "" || c.Workflow == f.ID) &&
+	return c.by.Scope == f.Scope && (c.Workflow == "" || c.Workflow == f.ID || c.Workflow == f.Root().ID) &&
 		slices.ContainsFunc(queues(f, step), c.servesQueue)
 }
 
@@ -132,14 +132,24 @@ func (h *Hub) fill(tx *store.Tx, c *claim) error {
 		}
 		var offers []store.Offer
 		if only != nil && only.Scope == "" {
-			offers = tx.OffersOf(only, queue, c.room())
+			for _, f := range only.Family() {
+				if f == only || only == f.Root() {
+					offers = append(offers, tx.OffersOf(f, queue, c.room())...)
+				}
+			}
 		} else {
 			offers = tx.Offers(c.by.Scope, queue, c.room())
 		}
 		for _, offer := range offers {
-			if err := h.takeOffer(tx, c, offer); err != nil {
+			if c.room() == 0 {
+				break
+			}
+			f, err := tx.Flow(offer.Flow)
+			if err != nil {
 				return err
 			}
+			h.offer(tx, f, f.Def().Step(offer.Step), c)
+			h.reconcile(tx, f)
 		}
 	}
 	if c.room() == 0 && h.parked.any() {
@@ -166,25 +176,12 @@ func repeat(tx *store.Tx, c *claim) error {
 	return nil
 }
 
-func (h *Hub) takeOffer(tx *store.Tx, c *claim, offer store.Offer) error {
-	f, err := tx.Flow(offer.Flow)
-	if err != nil {
-		return err
+// handOver gives a firing to c if that has room, or else to a parked claim that serves it.
+func (h *Hub) handOver(tx *store.Tx, f *store.Flow, step *workflow.Step, firing engine.Firing, c *claim) bool {
+	takes := func(c *claim) bool { return c.room() > 0 && c.serves(f, step) }
+	if c == nil || !takes(c) {
+		c = h.parked.take(tx, takes)
 	}
-	step := f.Def().Step(offer.Step)
-	for _, firing := range f.Firings(step) {
-		if c.room() > 0 && claimable(f, step, firing, tx.Now) {
-			h.grant(tx, f, c, f.Claim(firing, newRunID(), tx.Now))
-		}
-	}
-	h.offer(tx, f, offer.Step)
-	h.reconcile(tx, f)
-	return nil
-}
-
-// handOver gives a firing to a parked claim, if one serves it.
-func (h *Hub) handOver(tx *store.Tx, f *store.Flow, step *workflow.Step, firing engine.Firing) bool {
-	c := h.parked.take(tx, func(c *claim) bool { return c.room() > 0 && c.serves(f, step) })
 	if c != nil {
 		h.grant(tx, f, c, f.Claim(firing, newRunID(), tx.Now))
 	}
@@ -192,7 +189,7 @@ func (h *Hub) handOver(tx *store.Tx, f *store.Flow, step *workflow.Step, firing 
 }
 
 func (h *Hub) grant(tx *store.Tx, f *store.Flow, c *claim, run *engine.Run) {
-	if f.Def().SameRunner && f.Runner == "" {
+	if root := f.Root(); root.Runner == "" && (root.Def().SameRunner || f.Def().SameRunner) {
 		keep(tx, f, c.by.Name)
 	}
 	h.watchLease(f, f.Track(run, c.by.Name, c.key()))

@@ -8,8 +8,6 @@ package hub
 import (
 	"cmp"
 	"context"
-	"crypto/rand"
-	"encoding/hex"
 	"errors"
 	"fmt"
 	"net/http"
@@ -180,10 +178,4 @@ func replyf(format string, args ...any) protocol.Reply {
 	return protocol.Reply{Text: fmt.Sprintf(format, args...)}
 }
 
-func newID(prefix string) string {
-	var id [12]byte
-	rand.Read(id[:])
-	return prefix + hex.EncodeToString(id[:])
-}
-
-func newRunID() string { return newID("run_") }
+func newRunID() string { return protocol.NewID("run_") }

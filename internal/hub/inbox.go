@@ -48,16 +48,20 @@ func (h *Hub) inbox(ctx context.Context, c *claim) (*protocol.WhatsNextResponse,
 func inboxRow(f *store.Flow, c *claim, now time.Time) (row protocol.InboxRow, served bool) {
 	row = protocol.InboxRow{Workflow: f.ID, Def: f.Def().Name, Eligible: new(0), OwedSeededInputs: []string{}}
 	for _, step := range f.Def().Steps {
-		if len(f.BlockedOn(step)) > 0 {
+		if _, fires := f.Next(step); !fires && f.Owes(step) && !f.Ready(step, "") {
 			row.Blocked++
 		}
 		if !c.serves(f, step) {
 			continue
 		}
 		served = true
-		for _, firing := range f.Firings(step) {
+		room := step.Parallel - f.Open(step)
+		for firing := range f.Unleased(step) {
+			if room <= 0 {
+				break
+			}
 			if claimable(f, step, firing, now) {
-				*row.Eligible++
+				*row.Eligible, room = *row.Eligible+1, room-1
 			}
 		}
 	}

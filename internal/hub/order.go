@@ -6,6 +6,7 @@ import (
 	"owenwork/internal/engine"
 	"owenwork/internal/hub/store"
 	"owenwork/internal/protocol"
+	"owenwork/internal/workflow"
 )
 
 // packet returns the order of a live run. Its step is as it was at the claim,
@@ -14,10 +15,13 @@ func packet(f *store.Flow, run *engine.Run) *protocol.Order {
 	step := f.Def().Step(run.Step)
 	order := &protocol.Order{
 		Run: run.ID, Workflow: f.ID, Step: run.Step, Key: run.Key,
-		Inputs: append([]string{}, step.Consumes...), Consumes: run.Order.Consumes,
+		Inputs: run.Order.Inputs(step), Cause: string(run.Order.Cause), Consumes: run.Order.Consumes,
 		Prompt: step.Prompt(f.ID, run.ID, run.Key),
-		Worker: step.Executor, Command: step.Command, Workdir: step.Workdir,
+		Worker: step.Executor, Command: step.Command, Workdir: run.Order.Workdir,
 		Model: step.Model, Spec: step.Spec, X: step.X, DefDigest: f.Def().Hash(),
+	}
+	if _, index, _ := workflow.SplitPath(run.Key); index >= 0 {
+		order.Index = &index
 	}
 	if step.Judge != nil {
 		order.Judge = step.Judge.Path
@@ -28,8 +32,8 @@ func packet(f *store.Flow, run *engine.Run) *protocol.Order {
 			JudgmentRejects: debt.JudgmentRejects, SchemaRejects: debt.SchemaRejects,
 			Reasons: reasons(f.Artifact(debt.Path).Reasons[:debt.Reasons]),
 		}
-		if step.Judge == nil {
-			owed.Schema = f.Def().Output(debt.Path).Schema.JSON()
+		if output := f.Def().Output(debt.Path); step.Judge == nil {
+			owed.Schema, owed.Collection = output.Schema.JSON(), output.IsSeal()
 		}
 		order.Outputs = append(order.Outputs, debt.Path)
 		order.Owes = append(order.Owes, owed)
@@ -51,7 +55,7 @@ func reasons(list []engine.Reason) []protocol.Reason {
 func handout(f *store.Flow, run *engine.Run) protocol.Handout {
 	order := packet(f, run)
 	handout := protocol.Handout{
-		Workflow: f.ID, Run: run.ID, Step: run.Step, Key: run.Key,
+		Workflow: f.ID, Run: run.ID, Step: run.Step, Key: run.Key, Index: order.Index,
 		Prompt: order.Prompt, Consumes: order.Consumes, Feedback: []string{},
 		Advisory:   protocol.Advisory{Model: order.Model},
 		SubmitHint: "submit " + strings.Join(order.Outputs, ", "),

@@ -24,8 +24,7 @@ func (h *Hub) part(ctx context.Context, p Principal, ref protocol.RunRef, sum st
 				return nil, leaseEnded(run)
 			}
 			contact{at: tx.Now}.record(f, run)
-			if why := f.Stale(run.Run); why != "" {
-				end(f, run, engine.Released, "its answer came too late: "+why, tx.Now)
+			if endIfStale(f, run, tx.Now) {
 				return &protocol.Ack{Reply: replyf("%s", run.Note), Closed: true}, nil
 			}
 			if err := fn(f, run, tx.Now); err != nil {
@@ -37,12 +36,20 @@ func (h *Hub) part(ctx context.Context, p Principal, ref protocol.RunRef, sum st
 	})
 }
 
+func endIfStale(f *store.Flow, run *store.Run, now time.Time) bool {
+	why := f.Stale(run.Run)
+	if why != "" {
+		end(f, run, engine.Released, "its answer came too late: "+why, now)
+	}
+	return why != ""
+}
+
 // Reject sends back an input of a run, or the artifact that it judges, and closes the run.
 func (h *Hub) Reject(ctx context.Context, p Principal, req protocol.RejectRequest) (*protocol.Ack, error) {
 	if strings.TrimSpace(req.Text) == "" {
 		return nil, badRequest("text is required: say what is wrong, for whoever builds it again")
 	}
-	return h.part(ctx, p, req.RunRef, digestOf("reject", req.Path, req.Text), func(f *store.Flow, run *store.Run, now time.Time) error {
+	return h.part(ctx, p, req.RunRef, digest("reject", req.Path, req.Text), func(f *store.Flow, run *store.Run, now time.Time) error {
 		if err := sendBack(f, run, req.Path, req.Text, now); err != nil {
 			return err
 		}
@@ -69,7 +76,7 @@ func (h *Hub) Ask(ctx context.Context, p Principal, req protocol.AskRequest) (*p
 	if strings.TrimSpace(req.Question) == "" {
 		return nil, badRequest("question is required")
 	}
-	return h.part(ctx, p, req.RunRef, digestOf("ask", req.Path, req.Question), func(f *store.Flow, run *store.Run, now time.Time) error {
+	return h.part(ctx, p, req.RunRef, digest("ask", req.Path, req.Question), func(f *store.Flow, run *store.Run, now time.Time) error {
 		if run.Order.Owed(req.Path) == nil {
 			return errors.New("the run does not owe " + req.Path + suggest(req.Path, owedPaths(run)))
 		}
@@ -88,7 +95,7 @@ func (h *Hub) Fail(ctx context.Context, p Principal, req protocol.FailRequest) (
 	if strings.TrimSpace(req.Text) == "" {
 		return nil, badRequest("text is required: say what went wrong")
 	}
-	return h.part(ctx, p, req.RunRef, digestOf("fail", req.Text), func(f *store.Flow, run *store.Run, now time.Time) error {
+	return h.part(ctx, p, req.RunRef, digest("fail", req.Text), func(f *store.Flow, run *store.Run, now time.Time) error {
 		note, tail, _ := strings.Cut(clip(req.Text, maxText), "\n")
 		outcome, setback := engine.Failed, store.Setback{Kind: store.Failed, Tail: tail}
 		if req.Limited {

@@ -52,13 +52,13 @@ func (h *Hub) Conductors(ctx context.Context, p Principal, _ struct{}) (*protoco
 
 // unserved returns the pools in which f has a step ready and no proxy online.
 func unserved(tx *store.Tx, f *store.Flow, steps []protocol.StepStatus) []string {
-	if f.Scope != "" || !f.Offering() {
+	if f.Scope != "" || !f.Busy() {
 		return nil
 	}
 	online := tx.Presences(tx.Now.Add(-onlineFor))
 	attended := func(pool string) bool {
 		return slices.ContainsFunc(online, func(p store.Presence) bool {
-			return allows(p.ServePools, pool) && (f.Runner == "" || f.Runner == p.Principal)
+			return allows(p.ServePools, pool) && (f.Root().Runner == "" || f.Root().Runner == p.Principal)
 		})
 	}
 	var unserved []string
@@ -66,8 +66,8 @@ func unserved(tx *store.Tx, f *store.Flow, steps []protocol.StepStatus) []string
 		if status.State != protocol.StepReady {
 			continue
 		}
-		if pools := pools(f.Def().Step(status.Step)); !slices.ContainsFunc(pools, attended) {
-			unserved = append(unserved, pools...)
+		if !slices.ContainsFunc(status.Pools, attended) {
+			unserved = append(unserved, status.Pools...)
 		}
 	}
 	slices.Sort(unserved)

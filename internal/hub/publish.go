@@ -1,6 +1,7 @@
 package hub
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"maps"
@@ -14,8 +15,18 @@ import (
 
 // Publish stores a workflow file as the newest version of its name.
 func (h *Hub) Publish(ctx context.Context, _ Principal, req protocol.PublishRequest) (*protocol.PublishResponse, error) {
-	def, err := workflow.Parse("workflow.yaml", []byte(req.YAML))
-	if err != nil {
+	var unavailable error
+	def, err := workflow.ParseWith("workflow.yaml", []byte(req.YAML), req.Files, func(name string) *workflow.Def {
+		var version store.Version
+		unavailable = cmp.Or(unavailable, h.store.View(ctx, func(tx *store.Tx) error {
+			version, _ = tx.Latest(name)
+			return nil
+		}))
+		return version.Def
+	})
+	if unavailable != nil {
+		return nil, explain(unavailable)
+	} else if err != nil {
 		return &protocol.PublishResponse{Reply: replyf("the workflow is not valid"), Error: err.Error()}, nil //nolint:nilerr // the protocol reports it as ok: false
 	}
 	response := &protocol.PublishResponse{OK: true, Name: def.Name, Hash: def.Hash()}
@@ -54,7 +65,12 @@ func published(tx *store.Tx, name string) (store.Version, error) {
 func (h *Hub) Bundle(ctx context.Context, p Principal, name, hash string) (*protocol.Bundle, error) {
 	var version store.Version
 	err := h.store.View(ctx, func(tx *store.Tx) error {
-		version, _ = tx.Published(name, hash)
+		// What a cancelled instance cleans up with is stored, but was never published.
+		if version, _ = tx.Published(name, hash); version.Def == nil {
+			if def := tx.Definition(hash); def != nil && def.Name == name {
+				version.Def = def
+			}
+		}
 		return nil
 	})
 	serves := func(step *workflow.Step) bool {
@@ -105,7 +121,7 @@ func (h *Hub) Start(ctx context.Context, p Principal, req protocol.StartRequest)
 			return nil, err
 		}
 	}
-	start := store.Start{ID: newID("wf_"), Provide: req.Provide, Header: store.Header{Title: clip(req.Title, 200)}}
+	start := store.Start{ID: protocol.NewID("wf_"), Provide: req.Provide, Header: store.Header{Title: clip(req.Title, 200)}}
 	if req.RequestID != "" {
 		start.Tag = "start:" + p.Name + "/" + req.RequestID
 	}

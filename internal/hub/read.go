@@ -40,7 +40,7 @@ func (h *Hub) Artifacts(ctx context.Context, id, path string) (*protocol.Artifac
 
 // failedReceipt returns the receipt of the run that last failed to build a, while a is still a debt.
 func failedReceipt(f *store.Flow, a *engine.Artifact) json.RawMessage {
-	if run := lastRun(f, producer(a)); run != nil && run.Setback != nil && a.State.Debt() {
+	if run := lastRun(f, a.Task()); run != nil && run.Setback != nil && a.State.Debt() {
 		return run.Setback.Receipt
 	}
 	return nil
@@ -78,7 +78,7 @@ func (h *Hub) Gates(ctx context.Context, _ Principal, _ struct{}) (*protocol.Gat
 				return err
 			}
 			for _, step := range stepStatuses(f, tx.Now) {
-				if step.State.NeedsPerson() {
+				if step.State.NeedsPerson() && step.Workflow == "" && f.Active() {
 					gates = append(gates, protocol.Gate{Workflow: id, Def: f.Def().Name, Path: step.Path, State: step.State, Detail: step.Detail})
 				}
 			}

@@ -3,6 +3,8 @@ package hub
 import (
 	"encoding/json"
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
 	"time"
 
@@ -61,48 +63,115 @@ func (r *receipt) summary() string {
 	return clip(tail[strings.LastIndexAny(tail, "\r\n")+1:], 120)
 }
 
-// judgeReceipt applies the failure policy to a receipt. It reports whether it
-// has closed the run; if not, the receipt is to be committed.
+// skips returns the outputs that the command says it leaves unbuilt, each with its reason.
+func (r *receipt) skips() map[string]string {
+	var payload struct {
+		Skip map[string]string `json:"skip"`
+	}
+	if r.Payload == nil || json.Unmarshal(r.Payload, &payload) != nil {
+		return nil
+	}
+	return payload.Skip
+}
+
+// judgeReceipt applies the failure policy to a receipt, and its skips if it passes.
+// It reports whether that has dealt with the path; if not, the receipt is to be committed.
 func judgeReceipt(f *store.Flow, step *workflow.Step, run *store.Run, s submission, now time.Time) bool {
 	why, exited := s.receipt.failure()
-	tail := s.receipt.OutputTail
-	if step.Judge != nil && why != "" && exited {
-		must(sendBack(f, run, step.Judge.Path, withTail(why, tail), now))
+	switch {
+	case step.Judge != nil && why == "":
+		return false
+	case step.Judge != nil && exited:
+		must(sendBack(f, run, step.Judge.Path, withTail(why, s.receipt.OutputTail), now))
 		end(f, run, engine.OK, "it rejected "+step.Judge.Path, now)
 		return true
-	}
-	if step.Judge == nil && (why == "" || step.OnFailure == workflow.Continue) {
+	case step.Judge == nil && (why == "" || step.OnFailure == workflow.Continue):
 		why = misfit(f, run, s)
 	}
-	if why == "" {
-		return false
+	if why != "" {
+		failRun(f, step, run, s, why, now)
+		return true
 	}
+	skips := s.receipt.skips()
+	for _, path := range owedPaths(run) {
+		if text, skipped := skips[path]; skipped && f.Artifact(path).State.Debt() {
+			must(skip(f, run, path, text, now))
+		}
+	}
+	_, skipped := skips[s.path]
+	return skipped
+}
 
+func failRun(f *store.Flow, step *workflow.Step, run *store.Run, s submission, why string, now time.Time) {
 	// A runner sends the receipt for each path in turn, and each is answered alike.
 	for _, path := range owedPaths(run) {
 		if _, answered := run.Replies[path]; !answered {
-			run.Replies[path] = store.Reply{Outcome: protocol.Submitted}
+			setReply(run, path, store.Reply{Outcome: protocol.Submitted})
 		}
 	}
-	setback := store.Setback{Kind: store.Failed, Tail: tail, Receipt: s.value}
+	setback := store.Setback{Kind: store.Failed, Tail: s.receipt.OutputTail, Receipt: s.value}
 	if step.OnFailure == workflow.RejectInput {
-		must(sendBack(f, run, step.Consumes[0], withTail(why, tail), now))
-		setback.Settled = true
+		// If the input cannot be sent back, the failure is held like any other.
+		setback.Settled = sendBack(f, run, firstInput(step, run.Key), withTail(why, setback.Tail), now) == nil
 	}
 	end(f, run, engine.Failed, why, now)
 	blame(f, run, why, setback)
-	return true
+}
+
+// firstInput returns what a step's failure, or a person's refusal of it, is about, or "".
+func firstInput(step *workflow.Step, key string) string {
+	switch {
+	case step.Maps():
+		return key + step.Over.Suffix
+	case len(step.Consumes) > 0:
+		return step.Consumes[0]
+	case step.Over != nil:
+		return workflow.Seal(step.Over.Collection)
+	}
+	return ""
 }
 
 // misfit checks a receipt against every path that the run still owes, so that
 // one path cannot turn green before another refuses the same receipt.
 func misfit(f *store.Flow, run *store.Run, s submission) string {
-	for _, path := range owedPaths(run) {
-		if path != s.path && len(run.Replies) > 0 {
-			continue // checked when the first path was paid
+	step, skips := f.Def().Step(run.Step), s.receipt.skips()
+	for _, path := range slices.Sorted(maps.Keys(skips)) {
+		if !slices.ContainsFunc(f.Outputs(step, run.Key), func(a *engine.Artifact) bool { return a.Path == path }) {
+			return fmt.Sprintf("it skips %q, which it does not produce%s", path, suggest(path, owedPaths(run)))
 		}
-		if err := f.Def().Output(path).Schema.Validate(s.value); err != nil {
-			return fmt.Sprintf("its receipt does not fit the schema of %s: %v", path, err)
+	}
+	chosen := map[*workflow.Group]string{}
+	for _, path := range owedPaths(run) {
+		output := f.Def().Output(path)
+		if _, skipped := skips[path]; skipped || path != s.path && len(run.Replies) > 0 {
+			continue // the others were checked when the first path was paid
+		}
+		if group := output.Group; group != nil && group.Exclusive {
+			if chosen[group] != "" {
+				return fmt.Sprintf(`only one of %s and %s can be built; write {"skip": {%q: "why"}} to $OWENWORK_OUTPUT`, chosen[group], path, path)
+			}
+			chosen[group] = path
+		}
+		if !output.IsSeal() {
+			if err := output.Schema.Validate(s.value); err != nil {
+				return fmt.Sprintf("its receipt does not fit the schema of %s: %v", path, err)
+			}
+		} else if path == s.path {
+			if why := misfitMembers(output, run, s.members); why != "" {
+				return why
+			}
+		}
+	}
+	return ""
+}
+
+func misfitMembers(seal *workflow.Output, run *store.Run, members []json.RawMessage) string {
+	if members == nil && run.Emitted == 0 {
+		return fmt.Sprintf("it gave no members for %s; write them to $OWENWORK_OUTPUT, or leave an empty file there for none", seal.Collection)
+	}
+	for i, member := range members {
+		if err := seal.Schema.Validate(member); err != nil {
+			return fmt.Sprintf("its member %d does not fit the schema of %s: %v", i+1, seal.Collection, err)
 		}
 	}
 	return ""

@@ -20,6 +20,29 @@ type Job struct {
 	Up     protocol.Up
 }
 
+// def returns the job's version of the workflow that f runs, or f's own if the job has none.
+func (job Job) def(f *store.Flow) *workflow.Def {
+	if f.Parent == "" {
+		return job.Def
+	}
+	needs := job.Def.Needs()
+	if i := slices.IndexFunc(needs, func(def *workflow.Def) bool { return def.Name == f.Def().Name }); i >= 0 && !f.Cancelled() {
+		return needs[i]
+	}
+	return f.Def()
+}
+
+// keep stores the job's definitions, and returns the hashes of those that it may call.
+func (job Job) keep(tx *store.Tx) *map[string]string {
+	tx.Keep(job.Def)
+	library := map[string]string{}
+	for _, def := range job.Def.Needs() {
+		tx.Keep(def)
+		library[def.Name] = def.Hash()
+	}
+	return &library
+}
+
 // A Plan says what resuming an instance with a job would do. Its lists name steps.
 type Plan struct {
 	// Reused are finished, and no change reaches them.
@@ -42,36 +65,75 @@ func (h *Hub) Plan(ctx context.Context, id string, job Job) (Plan, error) {
 		if err := checkKeptInputs(f, job); err != nil && !plan.Cancelled {
 			return plan, err
 		}
-		var fromEdits []string
-		edits := edited(f, job.Def)
-		for _, step := range edits {
-			fromEdits = append(fromEdits, writes(step)...)
-			if lastRun(f, engine.Task{Step: step.Name}) != nil {
-				plan.Edited = append(plan.Edited, step.Name)
-			}
-		}
-		belowInput, belowEdit := below(f, job.Def, changedInputs(f, job)), below(f, job.Def, fromEdits)
-		for _, step := range edits {
-			belowEdit[step] = true
-		}
-		for _, step := range job.Def.Steps {
-			switch old := f.Def().Step(step.Name); {
-			case old == nil || !built(f, old):
-			case shielded(f, old) && belowInput[step]:
-				plan.BelowInput = append(plan.BelowInput, step.Name)
-			case shielded(f, old) && belowEdit[step]:
-				plan.BelowEdit = append(plan.BelowEdit, step.Name)
-			case !belowInput[step] && !belowEdit[step]:
-				plan.Reused = append(plan.Reused, step.Name)
-			}
-		}
-		for _, run := range outdated(f, job.Def) {
-			plan.Outdated = append(plan.Outdated, run.ID)
-			if f.Def().Step(run.Step).Irreversible() {
-				plan.Unsafe = append(plan.Unsafe, run.Step)
-			}
-		}
+		plan.add(f, job, changedInputs(f, job), nil)
 		return plan, nil
+	})
+}
+
+// add plans for f and its children, given the paths of f that a changed input, or an edit elsewhere, reaches.
+func (plan *Plan) add(f *store.Flow, job Job, fromInputs, fromEdits []string) {
+	def, prefix := job.def(f), callers(f)
+	edits := edited(f, def)
+	for _, step := range edits {
+		if old := f.Def().Step(step.Name); old != nil && (old.Maps() || lastRun(f, engine.Task{Step: step.Name}) != nil) {
+			plan.Edited = append(plan.Edited, prefix+step.Name)
+		}
+	}
+	belowInput, gateEdited := below(f, def, readers(def, fromInputs)), below(f, def, append(readers(def, fromEdits), edits...))
+	for _, step := range def.Steps {
+		if child := callee(f, step); child != nil && anyEdited(child, job) {
+			edits = append(edits, step)
+		}
+	}
+	belowEdit := below(f, def, append(readers(def, fromEdits), edits...))
+
+	for _, step := range def.Steps {
+		if child := callee(f, step); child != nil {
+			inputsIf := func(reached bool) []string {
+				if !reached {
+					return nil
+				}
+				return slices.Sorted(maps.Keys(step.Call.Inputs))
+			}
+			plan.add(child, job, inputsIf(belowInput[step]), inputsIf(gateEdited[step]))
+			continue
+		}
+		switch old := f.Def().Step(step.Name); {
+		case old == nil:
+		case shielded(f, old) && belowInput[step]:
+			plan.BelowInput = append(plan.BelowInput, prefix+step.Name)
+		case shielded(f, old) && belowEdit[step]:
+			plan.BelowEdit = append(plan.BelowEdit, prefix+step.Name)
+		case !belowInput[step] && !belowEdit[step] && hasResults(f, old):
+			plan.Reused = append(plan.Reused, prefix+step.Name)
+		}
+	}
+	for _, run := range outdated(f, def) {
+		plan.Outdated = append(plan.Outdated, run.ID)
+		if f.Def().Step(run.Step).Irreversible() {
+			plan.Unsafe = append(plan.Unsafe, prefix+run.Step)
+		}
+	}
+}
+
+func hasResults(f *store.Flow, step *workflow.Step) bool {
+	if t := tally(f, step); t != nil {
+		return t.Done > 0
+	}
+	return built(f, step) && used(f, step)
+}
+
+// callee returns the child of a calls step, or nil.
+func callee(f *store.Flow, step *workflow.Step) *store.Flow {
+	if step.Call == nil {
+		return nil
+	}
+	return f.Callee(step.Produces[0].Name)
+}
+
+func anyEdited(f *store.Flow, job Job) bool {
+	return len(edited(f, job.def(f))) > 0 || slices.ContainsFunc(f.Calls(), func(step *workflow.Step) bool {
+		return callee(f, step) != nil && anyEdited(callee(f, step), job)
 	})
 }
 
@@ -101,79 +163,98 @@ func changedInputs(f *store.Flow, job Job) []string {
 	})
 }
 
-// writes returns the paths whose state a step decides.
-func writes(step *workflow.Step) []string {
-	if step.Judge != nil {
-		return []string{step.Judge.Path}
+func readers(def *workflow.Def, inputs []string) (steps []*workflow.Step) {
+	for _, name := range inputs {
+		steps = append(steps, def.Consumers(name)...)
 	}
-	return outputPaths(step)
+	return steps
 }
 
-// below returns the steps that a change to paths reaches.
-func below(f *store.Flow, def *workflow.Def, paths []string) map[*workflow.Step]bool {
+// below returns steps, and those that a change in what they make or approve reaches.
+func below(f *store.Flow, def *workflow.Def, steps []*workflow.Step) map[*workflow.Step]bool {
 	reached := map[*workflow.Step]bool{}
-	for i := 0; i < len(paths); i++ {
-		for _, step := range def.Consumers(paths[i]) {
-			if !reached[step] && !shielded(f, step) {
-				paths = append(paths, outputPaths(step)...)
+	for i := 0; i < len(steps); i++ {
+		step := steps[i]
+		if reached[step] {
+			continue
+		}
+		reached[step] = true
+		outputs := step.Produces
+		if step.Judge != nil {
+			outputs = append(outputs, def.Output(step.Judge.Path))
+		}
+		if old := f.Def().Step(step.Name); old == nil || !shielded(f, old) {
+			for _, output := range outputs {
+				steps = append(steps, def.Readers(output)...)
 			}
-			reached[step] = true
 		}
 	}
 	return reached
 }
 
-// shielded reports whether a step has an output that no change can take back.
+// shielded reports whether a step of f has an output that no change can take back.
 func shielded(f *store.Flow, step *workflow.Step) bool {
-	return slices.ContainsFunc(step.Produces, func(output *workflow.Output) bool {
-		a := f.Artifact(output.Name)
-		return a != nil && a.State == engine.Green && a.Terminal
-	})
+	return step.Judge == nil && slices.ContainsFunc(made(f, step), isShielded)
 }
+
+func isShielded(a *engine.Artifact) bool { return a.State == engine.Green && a.Terminal }
 
 // Resume moves an instance to the job's definition and inputs, and has edited
 // steps run again, with those that failed or stalled before since. Questions
 // and irreversible steps go on waiting for a person.
 func (h *Hub) Resume(ctx context.Context, id string, job Job, since time.Time) error {
 	_, err := h.operate(ctx, id, func(tx *store.Tx, f *store.Flow) (string, error) {
-		edits := edited(f, job.Def)
-		tx.Keep(job.Def)
-		if err := h.adopt(tx, f, job.Def); err != nil {
-			return "", err
+		f.Up, f.Library = job.Up, job.keep(tx)
+		for _, m := range f.Family() {
+			if m.Cancelled() {
+				continue
+			}
+			edits := edited(m, job.def(m))
+			if err := h.adopt(tx, m, job.def(m)); err != nil {
+				return "", err
+			}
+			for _, step := range edits {
+				step = m.Def().Step(step.Name)
+				rerun(m, step, tx.Now, func(a *engine.Artifact) bool {
+					return a.State != engine.Owed && a.State != engine.Retracted && !isShielded(a) && (!a.Held() || failed(m, a))
+				})
+			}
+			rerunFailed(m, since, tx.Now)
 		}
-		f.Up = job.Up
 		for _, name := range changedInputs(f, job) {
 			must(f.Provide(name, job.Inputs[name], tx.Now))
-		}
-		for _, step := range edits {
-			rerun(f, step, tx.Now, func(a *engine.Artifact) bool { return a.State != engine.Owed && !shielded(f, step) })
-		}
-		for _, step := range f.Def().Steps {
-			failed := func(a *engine.Artifact) bool { return f.Stalled(a) && a.LastReason().At.Before(since) }
-			if step.Judge != nil {
-				cause := heldJudge(f, step)
-				failed = func(*engine.Artifact) bool { return cause != nil && cause.EndedAt.Before(since) }
-			}
-			rerun(f, step, tx.Now, failed)
 		}
 		return "", nil
 	})
 	return err
 }
 
+func rerunFailed(f *store.Flow, since, now time.Time) {
+	for _, step := range f.Def().Steps {
+		match := func(a *engine.Artifact) bool {
+			refused := step.Call != nil && a.State == engine.Rejected && f.Ready(step, "")
+			return (refused || failed(f, a)) && a.LastReason().At.Before(since)
+		}
+		if step.Judge != nil {
+			cause := heldJudge(f, step)
+			match = func(*engine.Artifact) bool { return cause != nil && cause.EndedAt.Before(since) }
+		}
+		rerun(f, step, now, match)
+	}
+}
+
 // rerun has a step make, or judge, those of its artifacts that match again.
 func rerun(f *store.Flow, step *workflow.Step, now time.Time, match func(*engine.Artifact) bool) {
-	for _, path := range writes(step) {
-		a := f.Artifact(path)
-		if !match(a) || a.Held() && a.LastReason().Kind != engine.Failure {
+	for _, a := range made(f, step) {
+		if !match(a) {
 			continue
 		}
 		if !step.Irreversible() {
-			pardon(f, engine.Task{Step: step.Name})
+			pardon(f, engine.Task{Step: step.Name, Key: a.Task().Key})
 		}
 		if step.Judge == nil {
-			must(f.Retry(path, engine.Engine, "", now))
-		} else if !a.Terminal {
+			must(f.Retry(a.Path, engine.Engine, "", now))
+		} else {
 			f.Rejudge(step.Judge, now)
 		}
 	}

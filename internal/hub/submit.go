@@ -1,12 +1,12 @@
 package hub
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/base64"
 	"encoding/json"
 	"errors"
-	"strings"
 	"time"
 
 	"owenwork/internal/engine"
@@ -20,6 +20,8 @@ type submission struct {
 	path    string
 	value   json.RawMessage
 	receipt *receipt
+	// members is nil if the request has none.
+	members []json.RawMessage
 }
 
 // Submit pays one owed path of a run.
@@ -28,12 +30,13 @@ func (h *Hub) Submit(ctx context.Context, p Principal, req protocol.SubmitReques
 		return nil, badRequest("value is required: a JSON object")
 	}
 	value, flaw := protocol.Repair(req.Value)
-	s := submission{req.Path, value, readReceipt(value)}
-	sum, open := digest(s.value), req.Done != nil && !*req.Done
+	flaw = cmp.Or(flaw, readMembers(req.Members))
+	s := submission{req.Path, value, readReceipt(value), req.Members}
+	sum, open := digest(append([]json.RawMessage{value}, req.Members...)...), req.Done != nil && !*req.Done
 
 	return updateRun(ctx, h, p, req.RunRef, func(tx *store.Tx, f *store.Flow, run *store.Run) (*protocol.SubmitResponse, error) {
 		reply, answered := run.Replies[s.path]
-		repeated := answered && (reply.Digest == sum || run.Outcome == engine.Failed && reply.Digest == "")
+		repeated := answered && (reply.Digest == sum || reply.Digest == "") // the hub has answered for the run's other paths
 		switch {
 		case !run.Live() && repeated:
 			return answer(run, s.path), nil
@@ -41,13 +44,12 @@ func (h *Hub) Submit(ctx context.Context, p Principal, req protocol.SubmitReques
 			return nil, leaseEnded(run)
 		case run.Order.Owed(s.path) == nil:
 			return nil, badRequest("the run %s does not owe %q%s", run.ID, s.path, suggest(s.path, owedPaths(run)))
+		case s.members != nil && !f.Def().Output(s.path).IsSeal():
+			return nil, badRequest("%q is not the seal of a collection, so it takes no members", s.path)
 		}
 		contact{tx.Now, req.Holder}.record(f, run)
-		if s.value == nil {
-			return unusable(s.path, flaw), nil
-		}
-		if run.Replies == nil {
-			run.Replies = map[string]store.Reply{}
+		if flaw != nil {
+			return unusable(s.path, flaw), nil //nolint:nilerr // the protocol reports it as an outcome
 		}
 		if repeated {
 			reply.Open = reply.Open && open
@@ -58,7 +60,7 @@ func (h *Hub) Submit(ctx context.Context, p Principal, req protocol.SubmitReques
 			}
 			reply.Digest, reply.Open = sum, open
 		}
-		run.Replies[s.path] = reply
+		setReply(run, s.path, reply)
 		closeIfOver(f, run, tx.Now)
 		return answer(run, s.path), nil
 	})
@@ -66,7 +68,7 @@ func (h *Hub) Submit(ctx context.Context, p Principal, req protocol.SubmitReques
 
 func unusable(path string, flaw error) *protocol.SubmitResponse {
 	outcome := protocol.NotAnObject
-	if errors.Is(flaw, protocol.ErrTooLarge) {
+	if errors.Is(flaw, protocol.ErrTooLarge) || errors.Is(flaw, protocol.ErrTooMany) {
 		outcome = protocol.TooLarge
 	}
 	return &protocol.SubmitResponse{Reply: replyf("the value for %s was refused: %v", path, flaw), Outcome: outcome}
@@ -77,12 +79,18 @@ func commit(f *store.Flow, run *store.Run, s submission, now time.Time) (store.R
 	step := f.Def().Step(run.Step)
 	// A stale failure says nothing about the new inputs, so the engine refuses it like any stale value.
 	if step.Kind() == workflow.Command && s.receipt != nil && f.Stale(run.Run) == "" {
+		run.Note = s.receipt.summary()
 		if judgeReceipt(f, step, run, s, now) {
 			return store.Reply{Outcome: protocol.Submitted}, nil
 		}
-		run.Note = s.receipt.summary()
 	}
-	result, err := f.Commit(run.ID, s.path, s.value, false, now)
+	result, err := engine.Result{Verdict: engine.Emitted}, error(nil)
+	if step.Judge == nil && f.Def().Output(s.path).IsSeal() {
+		result, err = emit(f, run, s.members, now)
+	}
+	if err == nil && result.Verdict == engine.Emitted {
+		result, err = f.Commit(run.ID, s.path, s.value, false, now)
+	}
 	switch result.Verdict {
 	case engine.Approved:
 		// owenloop's runner takes "approved" for a refusal.
@@ -105,11 +113,18 @@ func closeIfOver(f *store.Flow, run *store.Run, now time.Time) {
 			end(f, run, engine.NoWork, debt.Path+" failed its schema too often", now)
 			return
 		}
-		paid = paid && reply.Outcome.Accepted() && !reply.Open
+		paid = paid && (reply.Outcome.Accepted() && !reply.Open || f.Artifact(debt.Path).State == engine.Skipped && f.Stale(run.Run) == "")
 	}
 	if paid {
 		end(f, run, engine.OK, run.Note, now)
 	}
+}
+
+func setReply(run *store.Run, path string, reply store.Reply) {
+	if run.Replies == nil {
+		run.Replies = map[string]store.Reply{}
+	}
+	run.Replies[path] = reply
 }
 
 func answer(run *store.Run, path string) *protocol.SubmitResponse {
@@ -122,6 +137,8 @@ func answer(run *store.Run, path string) *protocol.SubmitResponse {
 		response.Reply = replyf("%s is %s", path, reply.Outcome)
 	case reply.Outcome == protocol.SchemaRejected:
 		response.Reply = replyf("the value for %s does not fit its schema: %s", path, reply.Why)
+	case reply.Outcome != protocol.BornRejected:
+		response.Reply = replyf("the value for %s was refused: %s", path, reply.Why)
 	default:
 		response.Reply, response.Closed = replyf("the value for %s came too late: %s", path, reply.Why), false
 	}
@@ -136,9 +153,11 @@ func owedPaths(run *store.Run) []string {
 	return paths
 }
 
-func digest(data []byte) string {
-	sum := sha256.Sum256(data)
-	return base64.RawStdEncoding.EncodeToString(sum[:15])
+func digest[T ~string | ~[]byte](parts ...T) string {
+	hash := sha256.New()
+	for _, part := range parts {
+		hash.Write([]byte(part))
+		hash.Write([]byte{0})
+	}
+	return base64.RawStdEncoding.EncodeToString(hash.Sum(nil)[:15])
 }
-
-func digestOf(parts ...string) string { return digest([]byte(strings.Join(parts, "\x00"))) }

@@ -75,7 +75,7 @@ func (h *Hub) look(ctx context.Context, scope string) error {
 	return err
 }
 
-// expire ends the leases of f that have lapsed, and sets its timer for the next.
+// expire ends the leases of f that have lapsed, arms its idle triggers again, and sets its timer for the next lease.
 func (h *Hub) expire(tx *store.Tx, f *store.Flow) {
 	for _, lease := range f.Leases() {
 		run := f.Run(lease.ID)
@@ -99,6 +99,9 @@ func (h *Hub) expire(tx *store.Tx, f *store.Flow) {
 		}
 		blame(f, f.Run(run.ID), note, store.Setback{Kind: store.Lost})
 	}
+	if !f.Cancelled() && f.Active() {
+		f.Poll(tx.Now)
+	}
 	h.watchLeases(f)
 }
 
@@ -118,9 +121,17 @@ func (h *Hub) deadline(f *store.Flow, run *store.Run) time.Time {
 
 // watchLease brings the flow's timer forward if run needs that. Heartbeats
 // leave the timer alone: it fires early, finds nothing, and is set again.
-func (h *Hub) watchLease(f *store.Flow, run *store.Run) {
-	if deadline := h.deadline(f, run); !deadline.IsZero() && (f.DueAt.IsZero() || deadline.Before(f.DueAt)) {
-		f.DueAt = deadline
+func (h *Hub) watchLease(f *store.Flow, run *store.Run) { wakeBy(f, h.deadline(f, run)) }
+
+func watchIdle(f *store.Flow) {
+	if !f.Cancelled() && f.Active() {
+		wakeBy(f, f.NextPoll())
+	}
+}
+
+func wakeBy(f *store.Flow, t time.Time) {
+	if !t.IsZero() && (f.DueAt.IsZero() || t.Before(f.DueAt)) {
+		f.DueAt = t
 	}
 }
 

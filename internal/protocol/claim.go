@@ -64,6 +64,7 @@ type Handout struct {
 	// Ours. Where DefDigest is set, an empty Worker means an agent.
 	Worker    string `json:"worker,omitempty"`
 	Key       string `json:"key,omitempty"`
+	Index     *int   `json:"index,omitempty"`
 	Def       string `json:"def,omitempty"`
 	DefDigest string `json:"defDigest,omitempty"`
 }

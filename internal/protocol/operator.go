@@ -10,6 +10,8 @@ import (
 // PublishRequest uploads a workflow file.
 type PublishRequest struct {
 	YAML string `json:"yaml"`
+	// Files, which is ours, has the text of its body files by path. What it includes or calls must be published first.
+	Files map[string]string `json:"files,omitempty"`
 }
 
 // PublishResponse reports a bad file as OK false with an Error, not as an HTTP failure.
@@ -99,7 +101,7 @@ type AcceptRequest struct {
 	Value    json.RawMessage `json:"value,omitempty"`
 }
 
-// RejectArtifactRequest sends a built artifact back.
+// RejectArtifactRequest sends a built artifact back. It is also the request of our skip_artifact and retract_artifact.
 type RejectArtifactRequest struct {
 	Workflow string `json:"workflow"`
 	Path     string `json:"path"`
@@ -225,6 +227,16 @@ func (c *Client) Accept(ctx context.Context, req AcceptRequest) (*Ack, error) {
 // RejectArtifact sends an artifact back.
 func (c *Client) RejectArtifact(ctx context.Context, req RejectArtifactRequest) (*Ack, error) {
 	return post[Ack](ctx, c, "/api/reject_artifact", req)
+}
+
+// SkipArtifact says that an artifact will not be built.
+func (c *Client) SkipArtifact(ctx context.Context, req RejectArtifactRequest) (*Ack, error) {
+	return post[Ack](ctx, c, "/api/skip_artifact", req)
+}
+
+// RetractArtifact drops an element of a collection.
+func (c *Client) RetractArtifact(ctx context.Context, req RejectArtifactRequest) (*Ack, error) {
+	return post[Ack](ctx, c, "/api/retract_artifact", req)
 }
 
 // Retry makes an artifact owed again.

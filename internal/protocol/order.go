@@ -54,10 +54,14 @@ type Lease struct {
 
 // An Order is the packet that was frozen when the claim was made.
 type Order struct {
-	Run      string                     `json:"run"`
-	Workflow string                     `json:"workflow"`
-	Step     string                     `json:"step"`
-	Key      string                     `json:"key"`
+	Run      string `json:"run"`
+	Workflow string `json:"workflow"`
+	Step     string `json:"step"`
+	Key      string `json:"key"`
+	// Index is the element's, on the order of a map step. The element is consumed under Key.
+	Index *int `json:"index,omitempty"`
+	// Cause is the trigger of an evaluator's order.
+	Cause    string                     `json:"cause,omitempty"`
 	Inputs   []string                   `json:"inputs"`
 	Outputs  []string                   `json:"outputs"`
 	Prompt   string                     `json:"prompt"`
@@ -83,6 +87,8 @@ type Owed struct {
 	SchemaRejects   int             `json:"schemaRejects"`
 	Reasons         []Reason        `json:"reasons"`
 	Schema          json.RawMessage `json:"schema,omitempty"`
+	// Collection, which is ours, marks a seal: it is paid with members, and its Schema is for each of them.
+	Collection bool `json:"collection,omitempty"`
 }
 
 // A Reason is one entry in an artifact's history.
@@ -100,6 +106,8 @@ type SubmitRequest struct {
 	RunRef
 	Path  string          `json:"path"`
 	Value json.RawMessage `json:"value"`
+	// Members, which is ours, goes with a seal. They replace those of earlier runs.
+	Members []json.RawMessage `json:"members,omitzero"`
 	// Done, when false, keeps the run open for a better value.
 	Done   *bool   `json:"done,omitempty"`
 	Holder *Holder `json:"holder,omitempty"`
@@ -115,6 +123,9 @@ const (
 	Approved       Outcome = "approved"
 	SchemaRejected Outcome = "schema-rejected"
 	BornRejected   Outcome = "born-rejected"
+	GroupRejected  Outcome = "group-rejected"
+	Emitted        Outcome = "emitted"
+	SealedRejected Outcome = "sealed-rejected"
 	TooLarge       Outcome = "artifact-too-large"
 	NotAnObject    Outcome = "artifact-normalization-failed"
 )
@@ -192,7 +203,30 @@ type DrainResponse struct {
 	Released []RunRef `json:"released"`
 }
 
+// EmitRequest (ours) adds members to the run's collection ahead of its seal, so that maps can begin.
+type EmitRequest struct {
+	RunRef
+	Members []json.RawMessage `json:"members"`
+	// Offset is how many the run has emitted before. With it, a repeat adds nothing.
+	Offset *int `json:"offset,omitempty"`
+}
+
+// EmitResponse says how many members the run has emitted in all.
+type EmitResponse struct {
+	SubmitResponse
+	Count int `json:"count"`
+}
+
+// AlarmRequest (ours) sets when an idle trigger is due: that of the run's step,
+// or for an operator that of the named step. With no time, it clears the alarm.
+type AlarmRequest struct {
+	RunRef
+	Step string `json:"step,omitempty"`
+	At   Millis `json:"at,omitempty"`
+}
+
 // RejectRequest sends back an input of the run, or the artifact that it judges.
+// It is also the request of skip, for an owed path, and of retract, for an element.
 type RejectRequest struct {
 	RunRef
 	Path string `json:"path"`

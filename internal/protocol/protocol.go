@@ -5,6 +5,8 @@
 package protocol
 
 import (
+	"crypto/rand"
+	"encoding/hex"
 	"errors"
 	"fmt"
 	"net/http"
@@ -16,6 +18,7 @@ const (
 	MaxValue   = 8 << 20
 	MaxRequest = 32 << 20
 	MaxNesting = 200
+	MaxMembers = 100_000
 )
 
 // DefaultPool serves the steps that have no labels.
@@ -95,4 +98,11 @@ func RetryAfter(err error) time.Duration {
 		return e.RetryAfter
 	}
 	return 0
+}
+
+// NewID returns a random id with the given prefix, such as "wf_".
+func NewID(prefix string) string {
+	var id [12]byte
+	rand.Read(id[:])
+	return prefix + hex.EncodeToString(id[:])
 }

@@ -33,11 +33,15 @@ type Status struct {
 	// Up is set on an instance that only `owenwork up` serves.
 	Up           *Up    `json:"up,omitempty"`
 	CancelReason string `json:"cancelReason,omitempty"`
+	// Parent is the instance that called this one.
+	Parent string `json:"parent,omitempty"`
 	// Runner is the one principal that sameRunner keeps the instance on.
 	Runner string `json:"runner,omitempty"`
 	// Unserved names the pools that have work and no runner.
 	Unserved []string `json:"unserved,omitempty"`
 
+	// Terminal says that it is done, or is cancelled and has cleaned up.
+	Terminal bool       `json:"terminal"`
 	Done     bool       `json:"done"`
 	Debts    []Debt     `json:"debts"`
 	Eligible []Firing   `json:"eligible"`
@@ -59,13 +63,16 @@ type StepState string
 // The states of a step. From StepFailed on, they need a person.
 const (
 	StepDone     StepState = "done"
+	StepSkipped  StepState = "skipped" // its branch was not taken, or it was never called for
+	StepCalling  StepState = "calling" // its child is at work, or needs a person
 	StepRunning  StepState = "running"
 	StepReady    StepState = "ready"
 	StepDelayed  StepState = "delayed" // by a backoff, its cadence or a provider's limit
 	StepPaused   StepState = "paused"  // until its daily cap renews
 	StepBlocked  StepState = "blocked"
 	StepFailed   StepState = "failed"
-	StepHeld     StepState = "held" // irreversible, and may have had its effect
+	StepHeld     StepState = "held"     // irreversible, and may have had its effect
+	StepRejected StepState = "rejected" // an element, which no run builds again
 	StepQuestion StepState = "question"
 	StepApproval StepState = "approval"
 	StepInput    StepState = "input"
@@ -73,15 +80,30 @@ const (
 
 // NeedsPerson reports whether nothing but a person's act can move the step on.
 func (s StepState) NeedsPerson() bool {
-	return s == StepFailed || s == StepHeld || s == StepQuestion || s == StepApproval || s == StepInput
+	return s == StepFailed || s == StepHeld || s == StepRejected || s == StepQuestion || s == StepApproval || s == StepInput
 }
 
-// A StepStatus describes a step, or an input that has yet to be provided.
+// A Tally sums up the elements of a map step.
+type Tally struct {
+	Total   int `json:"total"`
+	Done    int `json:"done"`
+	Running int `json:"running,omitempty"`
+	// Stopped are those that need a person.
+	Stopped int `json:"stopped,omitempty"`
+}
+
+// A StepStatus describes a step, an input that has yet to be provided, or an element that needs a person.
 type StepStatus struct {
-	Step  string    `json:"step"`
-	State StepState `json:"state"`
+	// Workflow is set for a step of a called instance, whose name then begins with its caller's and a slash.
+	Workflow string    `json:"workflow,omitempty"`
+	Key      string    `json:"key,omitempty"`
+	Tally    *Tally    `json:"tally,omitempty"`
+	Step     string    `json:"step"`
+	State    StepState `json:"state"`
 	// Kind is the kind of order that the step gives.
 	Kind string `json:"kind,omitempty"`
+	// Pools are those that a ready step is on offer in.
+	Pools []string `json:"pools,omitempty"`
 	// Path is the artifact that a person would act on, and Subject the one that an approval is about.
 	Path    string `json:"path,omitempty"`
 	Subject string `json:"subject,omitempty"`
@@ -99,6 +121,11 @@ type StepStatus struct {
 // Failed reports whether the step has stopped on a failure, irreversible or not.
 func (s StepStatus) Failed() bool { return s.State == StepFailed || s.State == StepHeld && s.RunFailed }
 
+// Retryable reports whether retrying Path would give the step, or all of a map's failed elements, another try.
+func (s StepStatus) Retryable() bool {
+	return s.Key == "" && (s.State == StepFailed || s.Tally != nil && s.Path != "")
+}
+
 // A Debt is an artifact that has to be built.
 type Debt struct {
 	Path       string `json:"path"`
@@ -109,6 +136,16 @@ type Debt struct {
 	Question   string `json:"question,omitempty"`
 	FailedRuns int    `json:"failedRuns,omitempty"`
 	Attempts   int    `json:"attempts,omitempty"`
+	Child      *Child `json:"child,omitempty"`
+}
+
+// A Child is the instance that builds a calls output.
+type Child struct {
+	Workflow string `json:"workflow"`
+	Def      string `json:"def"`
+	Done     bool   `json:"done"`
+	Debts    int    `json:"debts"`
+	Stalled  bool   `json:"stalled"`
 }
 
 // A Firing is a step whose inputs are ready, whether or not it is claimed.

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -12,6 +13,9 @@ import (
 
 // ErrTooLarge is returned by [Object] for a value over [MaxValue].
 var ErrTooLarge = errors.New("it is over the limit of 8 MiB for a value; put the data in a file and pass its path")
+
+// ErrTooMany is for a collection over [MaxMembers].
+var ErrTooMany = errors.New("it is over the limit of 100,000 members for a collection; have each member stand for a batch")
 
 // Object returns data as an artifact's value: one compact JSON object within
 // the limits. A byte order mark is ignored.
@@ -34,6 +38,38 @@ func Object(data []byte) (json.RawMessage, error) {
 		return nil, fmt.Errorf("its line %d is not UTF-8; save it as UTF-8", line)
 	}
 	return value, nil
+}
+
+// Members reads a collection's values from a JSON array, or from objects one after another as in JSON Lines.
+func Members(data []byte) ([]json.RawMessage, error) {
+	data = bytes.TrimPrefix(data, []byte("\ufeff"))
+	decoder, members := json.NewDecoder(bytes.NewReader(data)), []json.RawMessage{}
+	if bytes.HasPrefix(bytes.TrimSpace(data), []byte("[")) {
+		if !json.Valid(data) {
+			return nil, syntaxError(data)
+		}
+		_, _ = decoder.Token() // the bracket
+	}
+	for decoder.More() {
+		if len(members) == MaxMembers {
+			return nil, ErrTooMany
+		}
+		var member json.RawMessage
+		begin := len(data) - len(bytes.TrimLeft(data[decoder.InputOffset():], ", \t\r\n"))
+		err := decoder.Decode(&member)
+		if err == nil {
+			member, err = Object(member)
+		}
+		if err != nil {
+			return nil, fmt.Errorf("member %d, on line %d: %w", len(members)+1, 1+bytes.Count(data[:begin], []byte("\n")), err)
+		}
+		members = append(members, member)
+	}
+	// More also stops at a stray closing bracket, which would hide all that follows it.
+	if token, err := decoder.Token(); !errors.Is(err, io.EOF) && token != json.Delim(']') {
+		return nil, fmt.Errorf("after member %d: it is not JSON: %w", len(members), err)
+	}
+	return members, nil
 }
 
 // syntaxError parses data again because only Unmarshal reports an offset.

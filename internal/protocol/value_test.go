@@ -1,6 +1,7 @@
 package protocol_test
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 
@@ -33,6 +34,26 @@ func TestObjectSaysWhatIsWrong(t *testing.T) {
 	} {
 		if _, err := protocol.Object([]byte(text)); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("Object(%.30q): %v, want %q", text, err, want)
+		}
+	}
+}
+
+func TestMembersReadsAnArrayOrLines(t *testing.T) {
+	for text, want := range map[string]string{
+		"":                           "[]",
+		" [ ] ":                      "[]",
+		`[{"a": 1}, {}]`:             `[{"a":1} {}]`,
+		"\ufeff{\"a\": 1}\r\n\r\n{}": `[{"a":1} {}]`,
+		"{}\n\n7\n":                  "member 2, on line 3: it must be a JSON object",
+		"{}\n{\"a\": }\n":            "member 2, on line 2",
+		"{}\n}\n{}":                  "after member 1",
+		"{}\n]\n{}":                  "after member 1",
+		"[{}]\n[{}]":                 "line 2",
+		strings.Repeat("{}", protocol.MaxMembers+1): "100,000 members",
+	} {
+		members, err := protocol.Members([]byte(text))
+		if got := fmt.Sprintf("%s %v", members, err); !strings.Contains(got, want) || strings.HasPrefix(want, "[") && (err != nil || members == nil) {
+			t.Errorf("Members(%.30q) = %.200s, want %s", text, got, want)
 		}
 	}
 }

@@ -1,6 +1,7 @@
 package display
 
 import (
+	"cmp"
 	"fmt"
 	"path/filepath"
 	"slices"
@@ -54,15 +55,18 @@ func (p Place) flow(verb, id string, args []string, flags ...string) string {
 type hint struct{ command, why string }
 
 func next(b *strings.Builder, s *protocol.Status, place Place) {
-	if s.State == protocol.Done || s.State == protocol.Cancelled {
+	if s.State == protocol.Done {
 		return
 	}
 	var hints []hint
 	for _, step := range s.Steps {
-		hints = append(hints, hintsFor(s, step, place)...)
+		for _, h := range hintsFor(s, step, place) {
+			if len(hints) < maxRows && !slices.Contains(hints, h) {
+				hints = append(hints, h)
+			}
+		}
 	}
-	hints = hints[:min(len(hints), maxRows)]
-	if s.Up != nil && !place.UpRunning {
+	if s.Up != nil && !place.UpRunning && !s.Terminal {
 		hints = append(hints, hint{place.Up(*s.Up), "run what is left"})
 	}
 	for _, pool := range s.Unserved {
@@ -90,12 +94,20 @@ func next(b *strings.Builder, s *protocol.Status, place Place) {
 }
 
 func hintsFor(s *protocol.Status, step protocol.StepStatus, place Place) []hint {
-	name, id := Line(step.Step), s.Workflow
+	name, id := label(step.Step, step.Key), cmp.Or(step.Workflow, s.Workflow)
 	path, pathAndValue := []string{step.Path}, []string{step.Path, `{"KEY": "VALUE"}`}
+	if step.Retryable() && (s.Up == nil || s.State == protocol.Cancelled) { // otherwise `up` retries by itself
+		return []hint{{place.flow("retry", id, path), "run " + name + " again"}}
+	}
 	switch step.State {
 	case protocol.StepFailed:
-		if s.Up == nil { // `up` retries by itself
-			return []hint{{place.flow("retry", id, path), "run " + name + " again"}}
+		if step.Key != "" {
+			return []hint{{place.flow("retract", id, []string{step.Key}), "go on without it"}}
+		}
+	case protocol.StepRejected:
+		return []hint{
+			{place.flow("retract", id, path), "go on without it"},
+			{place.flow("retry", id, []string{step.Subject}), "replace every element"},
 		}
 	case protocol.StepHeld:
 		return []hint{
@@ -113,7 +125,7 @@ func hintsFor(s *protocol.Status, step protocol.StepStatus, place Place) []hint 
 		}
 		return hints
 	case protocol.StepReady:
-		if s.Up != nil && step.Kind != protocol.KindCommand { // `up` runs only commands
+		if s.Up != nil && step.Kind != protocol.KindCommand && step.Path != "" { // `up` runs only commands
 			return []hint{{place.flow("accept", id, pathAndValue), "do " + name + " by hand"}}
 		}
 	}

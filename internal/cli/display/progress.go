@@ -30,11 +30,9 @@ type Progress struct {
 	width  int      // of the column of names
 	footer []string // as on the screen
 
-	// first is the position of the oldest run not yet seen to end, and seen
-	// says, from there on, whether each has.
-	first int
-	seen  []bool
-	frame int
+	// tenths has, for each map, how far along its last line was, and setbacks how many of its failures were shown.
+	tenths, setbacks map[string]int
+	frame            int
 	// awaited is the end of the last delay that was announced.
 	awaited protocol.Millis
 	// updated says that what an earlier session left running has been shown.
@@ -44,7 +42,7 @@ type Progress struct {
 // NewProgress returns a display on file for the steps with the given names.
 func NewProgress(file *os.File, steps []string) *Progress {
 	return &Progress{
-		file: file, out: styled(file), width: nameWidth(steps, Line),
+		file: file, out: styled(file), width: nameWidth(steps, Line), tenths: map[string]int{}, setbacks: map[string]int{},
 		live: term.IsTerminal(int(file.Fd())) && os.Getenv("TERM") != "dumb",
 	}
 }
@@ -57,43 +55,46 @@ func (p *Progress) Write(lines []byte) (int, error) {
 	return len(lines), nil
 }
 
-// Skip passes over the runs of earlier sessions that have already ended.
-func (p *Progress) Skip(progress hub.Progress) {
-	for _, run := range progress.Runs {
-		p.seen = append(p.seen, !run.Ended.IsZero())
-	}
-}
-
-// From returns the position of the first run that [Progress.Update] needs.
-func (p *Progress) From() int { return p.first }
-
 // Update shows what has happened since the last call.
 func (p *Progress) Update(progress hub.Progress, now time.Time) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	var news, running []hub.RunReport
-	for i, run := range progress.Runs {
-		ended, fresh := !run.Ended.IsZero(), i == len(p.seen)
-		if fresh {
-			p.seen = append(p.seen, false)
-		}
-		if !ended {
-			running = append(running, run)
-		}
-		if ended && !p.seen[i] || !ended && !p.live && (fresh || !p.updated) {
+	lastOfMap := map[string]time.Time{}
+	for _, run := range progress.Runs {
+		switch ended := !run.Ended.IsZero(); {
+		case run.Key != "": // a map has a bar, and only the first of its failures are news
+			if run.Ended.After(lastOfMap[run.Step]) {
+				lastOfMap[run.Step] = run.Ended
+			}
+			if ended && !run.Succeeded && p.setbacks[run.Step] < maxRows {
+				news, p.setbacks[run.Step] = append(news, run), p.setbacks[run.Step]+1
+			}
+			continue
+		case ended || !p.live && (run.New || !p.updated):
 			news = append(news, run)
 		}
-		p.seen[i] = ended
+		if run.Ended.IsZero() {
+			running = append(running, run)
+		}
 	}
 	p.updated = true
-	for len(p.seen) > 0 && p.seen[0] {
-		p.first, p.seen = p.first+1, p.seen[1:]
-	}
 
-	slices.SortStableFunc(news, func(a, b hub.RunReport) int { return cmp.Or(a.Ended, a.Started).Compare(cmp.Or(b.Ended, b.Started)) })
-	var lines strings.Builder
+	type event struct {
+		at   time.Time
+		line string
+	}
+	var events []event
 	for _, run := range news {
-		lines.WriteString(p.line(run))
+		events = append(events, event{cmp.Or(run.Ended, run.Started), p.line(run)})
+	}
+	for _, m := range progress.Maps {
+		events = append(events, event{lastOfMap[m.Step], p.milestone(m)})
+	}
+	slices.SortStableFunc(events, func(a, b event) int { return a.at.Compare(b.at) })
+	var lines strings.Builder
+	for _, e := range events {
+		lines.WriteString(e.line)
 	}
 	if next := progress.Next; next.Until != 0 && next.Until != p.awaited {
 		p.awaited = next.Until
@@ -114,7 +115,7 @@ func (p *Progress) Close() {
 }
 
 func (p *Progress) line(run hub.RunReport) string {
-	name := pad(Line(run.Step), p.width)
+	name := pad(label(run.Step, run.Key), p.width)
 	look, note := look{"↩", yellow}, Line(run.Note)
 	switch {
 	case run.Ended.IsZero():
@@ -131,18 +132,38 @@ func (p *Progress) line(run hub.RunReport) string {
 	return strings.TrimRight(fmt.Sprintf("%s %s  %s  %s", mark, name, took, note), " ") + "\n"
 }
 
+// milestone returns a line for a map that has finished or, in a pipe, got a tenth further.
+func (p *Progress) milestone(m hub.MapReport) string {
+	mark, tenths := "●", min(10*m.Tally.Done/m.Tally.Total, 9)
+	if m.Done {
+		mark, tenths = green.Render("✓"), 10
+	}
+	before := p.tenths[m.Step]
+	if p.tenths[m.Step] = tenths; tenths <= before || p.live && tenths < 10 {
+		return ""
+	}
+	return fmt.Sprintf("%s %s  %s\n", mark, pad(Line(m.Step), p.width), bar(m.Tally))
+}
+
 func (p *Progress) footerOf(running []hub.RunReport, progress hub.Progress, now time.Time) []string {
 	p.frame++
 	frames := []rune("⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏")
 	spinner := cyan.Render(string(frames[p.frame%len(frames)]))
 	columns, rows, _ := term.GetSize(int(p.file.Fd()))
 	var footer []string
-	// A line that wrapped or scrolled away could not be erased.
-	for _, run := range running[:min(len(running), footerRows, max(rows-2, 0))] {
+	count := len(running)
+	for _, m := range progress.Maps {
+		if count += m.Tally.Running; m.Tally.Running > 0 {
+			footer = append(footer, fmt.Sprintf("%s %s  %s", spinner, pad(Line(m.Step), p.width), bar(m.Tally)))
+		}
+	}
+	for _, run := range running {
 		footer = append(footer, fmt.Sprintf("%s %s  %7s", spinner, pad(Line(run.Step), p.width), Duration(now.Sub(run.Started))))
 	}
-	doing := fmt.Sprintf("%d running", len(running))
-	if len(running) == 0 {
+	// A line that wrapped or scrolled away could not be erased.
+	footer = footer[:min(len(footer), footerRows, max(rows-2, 0))]
+	doing := fmt.Sprintf("%d running", count)
+	if count == 0 {
 		doing = "waiting to run the next"
 	}
 	footer = append(footer, faint.Render(fmt.Sprintf("%d of %d steps done, %s", progress.StepsDone, progress.StepCount, doing)))

@@ -28,7 +28,9 @@ func lookOf(state protocol.StepState) look {
 	switch {
 	case state == protocol.StepDone:
 		return look{"✓", green}
-	case state == protocol.StepRunning:
+	case state == protocol.StepSkipped:
+		return look{"-", faint}
+	case state == protocol.StepRunning || state == protocol.StepCalling:
 		return look{"●", cyan}
 	case state == protocol.StepFailed:
 		return look{"✗", red}
@@ -77,7 +79,7 @@ func heading(b *strings.Builder, s *protocol.Status) {
 }
 
 func stepTable(b *strings.Builder, steps []protocol.StepStatus, now time.Time) {
-	width := nameWidth(steps, func(step protocol.StepStatus) string { return step.Step })
+	width := nameWidth(steps, func(step protocol.StepStatus) string { return label(step.Step, step.Key) })
 	count := map[protocol.StepState]int{}
 	var overflowed []protocol.StepState
 	for _, step := range steps {
@@ -88,7 +90,7 @@ func stepTable(b *strings.Builder, steps []protocol.StepStatus, now time.Time) {
 			continue
 		}
 		look := lookOf(step.State)
-		row := fmt.Sprintf("  %s %s  %s  %s", look.style.Render(look.mark), pad(Line(step.Step), width),
+		row := fmt.Sprintf("  %s %s  %s  %s", look.style.Render(look.mark), pad(label(step.Step, step.Key), width),
 			pad(look.style.Render(Line(string(step.State))), len("approval")), detail(step, now))
 		fmt.Fprintln(b, strings.TrimRight(row, " "))
 	}
@@ -101,6 +103,8 @@ func stepTable(b *strings.Builder, steps []protocol.StepStatus, now time.Time) {
 func detail(step protocol.StepStatus, now time.Time) string {
 	var lead string
 	switch {
+	case step.Tally != nil && step.Tally.Total > 0:
+		lead = bar(*step.Tally)
 	case step.State == protocol.StepRunning:
 		lead = "for " + Duration(now.Sub(step.StartedAt.Time()))
 	case step.State == protocol.StepDone && step.EndedAt != 0:
@@ -111,6 +115,23 @@ func detail(step protocol.StepStatus, now time.Time) string {
 		lead = "waits for " + taker(step.Kind)
 	}
 	return strings.TrimSpace(lead + "  " + Line(step.Detail))
+}
+
+// label names a step, or one of its elements.
+func label(step, key string) string { return Line(step + " " + key) }
+
+// bar sums up a map's elements.
+func bar(t protocol.Tally) string {
+	const width = 20
+	filled := min(max(width*t.Done/t.Total, 0), width)
+	text := fmt.Sprintf("%s%s %d/%d", strings.Repeat("█", filled), strings.Repeat("░", width-filled), t.Done, t.Total)
+	if t.Running > 0 {
+		text += fmt.Sprintf(", %d running", t.Running)
+	}
+	if t.Stopped > 0 {
+		text += fmt.Sprintf(", %d stopped", t.Stopped)
+	}
+	return text
 }
 
 func taker(kind string) string {
@@ -134,7 +155,7 @@ func tails(b *strings.Builder, steps []protocol.StepStatus) {
 		if shown++; shown > maxRows {
 			return
 		}
-		fmt.Fprintf(b, "\n%s\n", bold.Render(Line(step.Step)+":"))
+		fmt.Fprintf(b, "\n%s\n", bold.Render(label(step.Step, step.Key)+":"))
 		lines := strings.Split(tail, "\n")
 		if len(lines) > tailLines {
 			lines = append([]string{"..."}, lines[len(lines)-tailLines:]...)

@@ -56,7 +56,7 @@ func (s *session) work(ctx context.Context, endpoint protocol.Endpoint) error {
 	defer client.Close()
 	p, err := proxy.New(proxy.Config{
 		Client: client, Child: s.Child(s.folder.hubFile()), StateDir: s.folder.stateDir(),
-		Cap: s.Cap, Workflow: s.id, Log: s.log,
+		Cap: s.Cap, Workflow: s.id, Private: true, Log: s.log,
 	})
 	if err != nil {
 		return err
@@ -81,11 +81,10 @@ func (s *session) takeOver(ctx context.Context, p *proxy.Proxy, endpoint protoco
 		s.sayf("Running %s (%s)", s.Def.Name, s.id)
 		return s.folder.announce(endpoint)
 	}
-	earlier, err := s.hub.Progress(ctx, s.id, 0)
-	if err != nil {
+	// What has already ended is not news.
+	if _, err := s.hub.Progress(ctx, s.id, &s.cursor); err != nil {
 		return err
 	}
-	s.Progress.Skip(earlier)
 	held, err := p.Recover(ctx)
 	if err != nil {
 		return err
@@ -118,7 +117,7 @@ func (s *session) follow(ctx context.Context) error {
 }
 
 func (s *session) show(ctx context.Context) (busy bool, err error) {
-	progress, err := s.hub.Progress(ctx, s.id, s.Progress.From())
+	progress, err := s.hub.Progress(ctx, s.id, &s.cursor)
 	if err == nil {
 		s.Progress.Update(progress, time.Now())
 	}

@@ -44,6 +44,7 @@ type session struct {
 	log     *slog.Logger
 	id      string
 	folder  folder
+	cursor  hub.Cursor
 	began   time.Time
 	resumed bool
 	// overtaken says that an instance which began later is done.
@@ -84,7 +85,7 @@ func Run(ctx context.Context, options Options) error {
 	if err := errors.Join(err, s.hub.Close()); err != nil {
 		return err
 	}
-	if err := s.Report(status, artifacts); err != nil || !over(status) {
+	if err := s.Report(status, artifacts); err != nil || !status.Terminal {
 		return err
 	}
 	// Last of all: if `up` is killed before this, the next one reports the result and runs nothing.
@@ -105,8 +106,6 @@ func unlessInterrupted(ctx context.Context, err error) error {
 	}
 	return err
 }
-
-func over(status *protocol.Status) bool { return status.Done || status.State == protocol.Cancelled }
 
 // choose finds the instance to serve, or starts it.
 func (s *session) choose(ctx context.Context) error {
@@ -178,7 +177,7 @@ func (s *session) run(ctx context.Context) (*protocol.Status, []protocol.Artifac
 	if err != nil {
 		return nil, nil, err
 	}
-	if !over(status) {
+	if !status.Terminal {
 		err = s.folder.markStopped(s.tree(ctx))
 	}
 	return status, artifacts.Artifacts, err

@@ -36,7 +36,7 @@ func (tx *Tx) Latest(name string) (Version, bool) { return tx.Published(name, ""
 func (tx *Tx) Published(name, hash string) (version Version, ok bool) {
 	if tx.scan(`SELECT version, definition FROM versions WHERE name = $1 AND $2 IN ('', definition) ORDER BY version DESC LIMIT 1`,
 		[]any{name, hash}, []any{&version.Number, &hash}, nil) {
-		version.Def = tx.definition(hash)
+		version.Def = tx.Definition(hash)
 	}
 	return version, version.Def != nil
 }
@@ -46,12 +46,14 @@ func (tx *Tx) Names() []string {
 	return column[string](tx, `SELECT DISTINCT name FROM versions ORDER BY name`)
 }
 
-// definition returns nil only if the transaction has failed.
-func (tx *Tx) definition(hash string) *workflow.Def {
+// Definition returns the stored definition with the given hash, or nil.
+func (tx *Tx) Definition(hash string) *workflow.Def {
 	def, ok := tx.store.defs.take(hash)
 	if !ok {
 		var doc []byte
-		tx.scan(`SELECT doc FROM definitions WHERE hash = $1`, []any{hash}, []any{&doc}, nil)
+		if !tx.scan(`SELECT doc FROM definitions WHERE hash = $1`, []any{hash}, []any{&doc}, nil) {
+			return nil
+		}
 		var err error
 		if def, err = workflow.Decode(doc); err != nil {
 			tx.check(fmt.Errorf("definition %s: %w", hash, err))

@@ -21,9 +21,9 @@ func (tx *Tx) Tagged(tag string, unfinished bool) string {
 	return id
 }
 
-// Newest finds the latest flows.
+// Newest finds the latest flows that no other has called.
 func (tx *Tx) Newest(limit int) []string {
-	return column[string](tx, `SELECT id FROM instances ORDER BY seq DESC LIMIT $1 + 0`, limit)
+	return column[string](tx, `SELECT id FROM instances WHERE root IS NULL ORDER BY seq DESC LIMIT $1 + 0`, limit)
 }
 
 // Unfinished finds the latest flows that are neither done nor cancelled.

@@ -2,12 +2,12 @@ package store
 
 import (
 	"database/sql"
-	"encoding/json"
+	"errors"
+	"maps"
 	"time"
 
 	"owenwork/internal/engine"
 	"owenwork/internal/protocol"
-	"owenwork/internal/workflow"
 )
 
 // A Flow is an instance with what the hub adds to it. Changes to it are stored
@@ -16,33 +16,49 @@ type Flow struct {
 	*engine.Instance
 	Header
 	ID string
-	// Scope is "" if any hub may serve the flow, and otherwise the flow's own id.
+	// Scope is "" if any hub may serve the flow, and otherwise its root's id.
 	Scope string
-	// DueAt is no later than the first lapse of a lease, or zero if none can lapse.
+	// DueAt is no later than the flow's next timer, or zero if it has none.
 	DueAt time.Time
+	// Served says that its offers were made while its work was wanted.
+	Served bool
 
-	seq, revision int64
-	saved         row
-	changed       bool
-	runs          map[string]*Run
-	touched       []*Run
-	offers        map[string]time.Time
+	family  *family
+	seq     int64
+	saved   row
+	runs    map[string]*Run
+	touched []*Run
+	offers  map[string]time.Time
 }
 
 // A Header is what the hub knows of an instance besides its artifacts and runs.
 type Header struct {
-	Title        string      `json:"title,omitempty"`
-	CreatedAt    time.Time   `json:"createdAt"`
-	CancelledAt  time.Time   `json:"cancelledAt,omitzero"`
-	CancelReason string      `json:"cancelReason,omitempty"`
-	Up           protocol.Up `json:"up,omitzero"`
-	// Runner is the one principal that the flow is served to, once sameRunner has chosen it.
+	Title        string    `json:"title,omitempty"`
+	CreatedAt    time.Time `json:"createdAt"`
+	CancelledAt  time.Time `json:"cancelledAt,omitzero"`
+	CancelReason string    `json:"cancelReason,omitempty"`
+	// Parent is the flow whose calls output at Call this one builds. Call is cleared if that output goes.
+	Parent string `json:"parent,omitempty"`
+	Call   string `json:"call,omitempty"`
+
+	// The rest count only on a root.
+
+	Up protocol.Up `json:"up,omitzero"`
+	// Library, if set, has the hashes of the definitions to call, by name, in place of the published ones.
+	Library *map[string]string `json:"library,omitempty"`
+	// Runner is the one principal that the family is served to, once sameRunner has chosen it.
 	Runner string `json:"runner,omitempty"`
+}
+
+// flowDoc is the doc of a row of instances.
+type flowDoc struct {
+	Header
+	Clock engine.Clock `json:"clock,omitzero"`
 }
 
 // row is the part of a flow that the instances table holds.
 type row struct {
-	Header
+	flowDoc
 	definition string
 	finished   bool
 	dueAt      sql.NullInt64
@@ -50,169 +66,71 @@ type row struct {
 
 func (f *Flow) row() row {
 	dueAt := sql.NullInt64{Int64: f.DueAt.UnixMilli(), Valid: !f.DueAt.IsZero()}
-	return row{f.Header, f.Def().Hash(), f.Finished(), dueAt}
+	return row{flowDoc{f.Header, f.Clock()}, f.Def().Hash(), f.Finished(), dueAt}
+}
+
+func (r row) equal(other row) bool {
+	return r.Header == other.Header && r.definition == other.definition && r.finished == other.finished && r.dueAt == other.dueAt &&
+		r.Clock.WrittenAt.Equal(other.Clock.WrittenAt) && maps.Equal(r.Clock.Alarms, other.Clock.Alarms)
 }
 
 // Cancelled reports whether the flow has been ended for good.
 func (f *Flow) Cancelled() bool { return !f.CancelledAt.IsZero() }
 
-// Finished reports whether the flow is done or cancelled.
-func (f *Flow) Finished() bool { return f.Done() || f.Cancelled() }
-
-// A Start describes a new flow.
-type Start struct {
-	ID, Scope string
-	// Tag is for [Tx.Tagged].
-	Tag     string
-	Def     *workflow.Def
-	Provide map[string]json.RawMessage
-	Header  Header
+// Finished reports whether the flow's family is done, or is cancelled and has cleaned up.
+func (f *Flow) Finished() bool {
+	if root := f.Root(); !root.Cancelled() {
+		return root.Done() || f.Done()
+	}
+	return !f.Busy()
 }
 
-// Start creates a flow. Its definition must have been stored.
-func (tx *Tx) Start(start Start) (*Flow, error) {
-	in, err := engine.New(start.Def, start.Provide, tx.options(start.Scope), tx.Now)
-	if err != nil {
-		return nil, err
-	}
-	f := newFlow(start.ID)
-	f.Instance, f.Scope, f.Header = in, start.Scope, start.Header
+func (tx *Tx) insert(f *Flow, tag string) {
 	f.CreatedAt = tx.Now
 	f.saved = f.row()
-	tx.scan(`INSERT INTO instances (id, scope, tag, definition, revision, finished, doc)
-		VALUES ($1, $2, $3, $4, 0, $5, $6) RETURNING seq`,
-		[]any{f.ID, f.Scope, orNull(start.Tag), f.saved.definition, f.saved.finished, tx.encode(f.Header)},
+	root := sql.NullInt64{Int64: f.Root().seq, Valid: f != f.Root()}
+	tx.scan(`INSERT INTO instances (id, root, scope, tag, definition, revision, finished, doc)
+		VALUES ($1, $2, $3, $4, $5, 0, $6, $7) RETURNING seq`,
+		[]any{f.ID, root, f.Scope, orNull(tag), f.saved.definition, f.saved.finished, tx.encode(f.saved.flowDoc)},
 		[]any{&f.seq}, nil)
-	tx.flows[f.ID] = f
-	tx.used = append(tx.used, f)
-	return f, tx.err
 }
 
-func newFlow(id string) *Flow {
-	return &Flow{ID: id, runs: map[string]*Run{}, offers: map[string]time.Time{}}
-}
-
-func (tx *Tx) options(scope string) engine.Options {
-	return engine.Options{LeaseTTL: tx.store.leaseTTL, Lasting: scope != ""}
-}
-
-// Flow returns the flow with the given id, or [ErrNotFound].
-func (tx *Tx) Flow(id string) (*Flow, error) {
-	f := tx.flows[id]
-	if f == nil {
-		var cached bool
-		if f, cached = tx.store.flows.take(id); !cached || !tx.current(f) {
-			f = tx.load(id)
-		}
-		if tx.err != nil {
-			return nil, tx.err
-		}
-		if f == nil {
-			return nil, ErrNotFound
-		}
-		tx.flows[id] = f
+// restore loads the rest of a flow whose row has been read.
+func (tx *Tx) restore(f *Flow) {
+	saved := engine.Saved{Def: tx.Definition(f.saved.definition), Artifacts: tx.loadArtifacts(f), Runs: tx.loadRuns(f), Clock: f.saved.Clock}
+	if saved.Def == nil {
+		tx.check(errors.New("an instance has lost its definition " + f.saved.definition))
 	}
-	tx.used = append(tx.used, f)
-	return f, nil
-}
-
-func (tx *Tx) current(f *Flow) bool {
-	var revision int64
-	return tx.scan(`SELECT revision FROM instances WHERE seq = $1`, []any{f.seq}, []any{&revision}, nil) &&
-		revision == f.revision
-}
-
-func (tx *Tx) load(id string) *Flow {
-	f := newFlow(id)
-	var doc []byte
-	found := tx.scan(`SELECT seq, scope, definition, revision, due_at, doc FROM instances WHERE id = $1`,
-		[]any{id}, []any{&f.seq, &f.Scope, &f.saved.definition, &f.revision, &f.saved.dueAt, &doc}, nil)
-	if !found || !tx.decode(doc, &f.Header) {
-		return nil
-	}
-	def := tx.definition(f.saved.definition)
-	artifacts, runs := tx.loadArtifacts(f), tx.loadRuns(f)
 	if tx.err != nil {
-		return nil
+		return
 	}
-	f.Instance = engine.Restore(def, artifacts, runs, tx.options(f.Scope))
+	saved.Clock.Alarms = maps.Clone(saved.Clock.Alarms)
+	f.Instance, f.Header = engine.Restore(saved, f.family.options()), f.saved.Header
 	for _, run := range f.Leases() {
 		tx.loadConsumes(f, run.Order)
 	}
 	tx.loadOffers(f)
 	f.DueAt = protocol.Millis(f.saved.dueAt.Int64).Time()
-	f.saved = f.row()
-	return f
-}
-
-func (tx *Tx) loadArtifacts(f *Flow) []*engine.Artifact {
-	var artifacts []*engine.Artifact
-	var a engine.Artifact
-	var doc sql.RawBytes
-	tx.scan(`SELECT a.path, a.version, a.doc, v.value FROM artifacts a
-		LEFT JOIN artifact_values v USING (instance, path, version) WHERE a.instance = $1`,
-		[]any{f.seq}, []any{&a.Path, &a.Version, &doc, (*[]byte)(&a.Value)}, func() {
-			loaded := a
-			tx.decode(doc, &loaded)
-			artifacts = append(artifacts, &loaded)
-		})
-	return artifacts
-}
-
-// loadConsumes gives an order the values that its inputs had when it was claimed.
-func (tx *Tx) loadConsumes(f *Flow, order *engine.Order) {
-	order.Consumes = map[string]json.RawMessage{}
-	for path, version := range order.Fingerprint {
-		var value []byte
-		if a := f.Artifact(path); a != nil && a.Version == version {
-			value = a.Value
-		} else {
-			tx.scan(`SELECT value FROM artifact_values WHERE instance = $1 AND path = $2 AND version = $3`,
-				[]any{f.seq, path, version}, []any{&value}, nil)
-		}
-		if value != nil {
-			order.Consumes[path] = value
-		}
-	}
 }
 
 // save writes the artifacts and runs that have changed.
 func (tx *Tx) save(f *Flow) {
 	changes := f.TakeChanges()
-	for _, path := range changes.Dropped {
-		tx.exec(`DELETE FROM artifacts WHERE instance = $1 AND path = $2`, f.seq, path)
-		tx.exec(`DELETE FROM artifact_values WHERE instance = $1 AND path = $2`, f.seq, path)
-	}
-	for a, newValue := range changes.Artifacts {
-		tx.exec(`INSERT INTO artifacts (instance, path, version, doc) VALUES ($1, $2, $3, $4)
-			ON CONFLICT (instance, path) DO UPDATE SET version = excluded.version, doc = excluded.doc`,
-			f.seq, a.Path, a.Version, tx.encode(a))
-		if newValue && a.Value != nil {
-			tx.exec(`INSERT INTO artifact_values (instance, path, version, value) VALUES ($1, $2, $3, $4)`,
-				f.seq, a.Path, a.Version, string(a.Value))
-		}
-	}
+	tx.saveArtifacts(f, changes)
 	for run := range changes.Runs {
 		f.Touch(f.runs[run.ID])
 	}
 	for _, run := range f.touched {
 		tx.saveRun(f, run)
 	}
-	f.changed = f.changed || len(changes.Dropped)+len(changes.Artifacts)+len(f.touched) > 0
+	f.family.changed = f.family.changed || len(changes.Dropped)+len(changes.Artifacts)+len(f.touched) > 0
 	f.touched = nil
 }
 
-// saveRevision outdates other processes' copies of a flow that has changed.
-func (tx *Tx) saveRevision(f *Flow) {
-	switch row := f.row(); {
-	case row != f.saved:
-		f.revision++
-		tx.exec(`UPDATE instances SET revision = $1, definition = $2, finished = $3, due_at = $4, doc = $5 WHERE seq = $6`,
-			f.revision, row.definition, row.finished, row.dueAt, tx.encode(row.Header), f.seq)
-		f.saved = row
-	case f.changed:
-		f.revision++
-		tx.exec(`UPDATE instances SET revision = $1 WHERE seq = $2`, f.revision, f.seq)
+func (tx *Tx) saveRow(f *Flow) {
+	if row := f.row(); !row.equal(f.saved) {
+		tx.exec(`UPDATE instances SET definition = $1, finished = $2, due_at = $3, doc = $4 WHERE seq = $5`,
+			row.definition, row.finished, row.dueAt, tx.encode(row.flowDoc), f.seq)
+		f.saved, f.family.changed = row, true
 	}
-	f.changed = false
 }

@@ -24,6 +24,12 @@ type Offer struct{ Flow, Step string }
 // Offering reports whether any step of the flow is on offer, now or for later.
 func (f *Flow) Offering() bool { return len(f.offers) > 0 }
 
+// Offers reports whether a step is on offer, now or for later.
+func (f *Flow) Offers(step string) bool {
+	_, ok := f.offers[step]
+	return ok
+}
+
 // Offer puts a step on queues from readyAt on. A step that is already waiting keeps its place.
 func (tx *Tx) Offer(f *Flow, step string, queues []Queue, readyAt time.Time) {
 	if old, ok := f.offers[step]; ok && (old.Equal(readyAt) || !old.After(tx.Now) && !readyAt.After(tx.Now)) {
@@ -35,7 +41,7 @@ func (tx *Tx) Offer(f *Flow, step string, queues []Queue, readyAt time.Time) {
 			ON CONFLICT DO NOTHING`,
 			f.seq, step, queue.key(), f.Scope, readyAt.UnixMilli(), f.Def().Step(step).Index)
 	}
-	f.offers[step], f.changed = readyAt, true
+	f.offers[step], f.family.changed = readyAt, true
 }
 
 // Withdraw takes a step off its queues, if it is on any.
@@ -43,7 +49,7 @@ func (tx *Tx) Withdraw(f *Flow, step string) {
 	if _, ok := f.offers[step]; ok {
 		tx.exec(`DELETE FROM offers WHERE instance = $1 AND step = $2`, f.seq, step)
 		delete(f.offers, step)
-		f.changed = true
+		f.family.changed = true
 	}
 }
 
@@ -51,7 +57,7 @@ func (tx *Tx) Withdraw(f *Flow, step string) {
 func (tx *Tx) WithdrawAll(f *Flow) map[string]time.Time {
 	offers := f.offers
 	tx.exec(`DELETE FROM offers WHERE instance = $1`, f.seq)
-	f.offers, f.changed = map[string]time.Time{}, true
+	f.offers, f.family.changed = map[string]time.Time{}, true
 	return offers
 }
 

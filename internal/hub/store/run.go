@@ -20,6 +20,8 @@ type Run struct {
 	Contacted bool             `json:"contacted,omitempty"`
 	// Replies has the answer to the latest submit for each path, for a repeat of it.
 	Replies map[string]Reply `json:"replies,omitempty"`
+	// Emitted counts the members that it has added to its collection.
+	Emitted int `json:"emitted,omitempty"`
 	// Note is a line on how the run ended.
 	Note    string   `json:"note,omitempty"`
 	Setback *Setback `json:"setback,omitempty"`

@@ -38,7 +38,7 @@ type Store struct {
 	// Only the loop touches these.
 	conn       *sql.Conn
 	statements map[string]*sql.Stmt
-	flows      cache[*Flow]
+	families   cache[*family]
 	defs       cache[*workflow.Def]
 }
 
@@ -141,7 +141,7 @@ func (s *Store) batch(begin string, jobs []*job) {
 	if len(jobs) == 0 {
 		return
 	}
-	tx := &Tx{store: s, flows: map[string]*Flow{}}
+	tx := &Tx{store: s, writing: begin == beginWrite, families: map[string]*family{}}
 	tx.exec(begin)
 	for _, j := range jobs {
 		if tx.err == nil {
@@ -158,7 +158,7 @@ func (s *Store) batch(begin string, jobs []*job) {
 	for _, fn := range tx.after {
 		fn(tx.err)
 	}
-	s.flows.age(tx.Now)
+	s.families.age(tx.Now)
 	s.defs.age(tx.Now)
 }
 
@@ -171,23 +171,28 @@ func (tx *Tx) run(fn func(*Tx) error) (err error) {
 	}()
 	tx.Now = time.UnixMilli(time.Now().UnixMilli()).UTC()
 	err = fn(tx)
-	for _, f := range tx.used {
-		tx.save(f)
+	for _, fam := range tx.used {
+		for _, f := range fam.members[0].Family() {
+			tx.save(f)
+		}
 	}
 	tx.used = tx.used[:0]
 	return err
 }
 
 func (tx *Tx) commit() {
-	for _, f := range tx.flows {
-		tx.saveRevision(f)
+	for _, fam := range tx.families {
+		if tx.writing && tx.err == nil {
+			tx.saveRevision(fam)
+		}
 	}
 	if tx.exec("COMMIT"); tx.err != nil {
 		// SQLite may have rolled back already, and then says so.
 		_, _ = tx.store.conn.ExecContext(context.Background(), "ROLLBACK")
 		return
 	}
-	for id, f := range tx.flows {
-		tx.store.flows.put(id, f)
+	for root, fam := range tx.families {
+		fam.tx = nil
+		tx.store.families.put(root, fam)
 	}
 }

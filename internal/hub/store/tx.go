@@ -16,11 +16,12 @@ type Tx struct {
 	// Now is the time of the operation, to the millisecond.
 	Now time.Time
 
-	store *Store
-	flows map[string]*Flow // taken from the cache; a rollback never returns them
-	used  []*Flow          // by the operation under way
-	after []func(error)
-	err   error
+	store    *Store
+	writing  bool
+	families map[string]*family // taken from the cache; a rollback never returns them
+	used     []*family          // by the operation under way
+	after    []func(error)
+	err      error
 }
 
 // After has fn called when the transaction has ended, with nil if it committed.

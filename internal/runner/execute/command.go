@@ -1,18 +1,15 @@
 package execute
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
-	"io/fs"
 	"log/slog"
 	"os"
 	"path/filepath"
-	"syscall"
+	"slices"
 	"time"
 
 	"owenwork/internal/process"
@@ -53,12 +50,22 @@ func (w *Worker) perform(ctx context.Context, slot *state.Slot, order *protocol.
 	}
 
 	receipt := w.receipt(slot.RunRef, order, started, exit)
-	if failure == nil {
-		receipt.Payload, failure = w.payload(slot.Dir().OutputPath(slot.Run))
+	result, output := &state.Result{}, slot.Dir().OutputPath(slot.Run)
+	seal := slices.IndexFunc(order.Owes, func(owed protocol.Owed) bool { return owed.Collection })
+	if seal >= 0 {
+		// The seal goes first, so that nothing turns green before its members are accepted.
+		order.Owes[0], order.Owes[seal] = order.Owes[seal], order.Owes[0]
 	}
-	result := &state.Result{}
 	for _, owed := range order.Owes {
 		result.Paths = append(result.Paths, owed.Path)
+	}
+	if failure == nil && seal >= 0 {
+		var members []json.RawMessage
+		if members, failure = w.members(output); members != nil {
+			result.Members = map[string][]json.RawMessage{result.Paths[0]: members}
+		}
+	} else if failure == nil {
+		receipt.Payload, failure = w.payload(output)
 	}
 	if result.Receipt, err = encode(receipt, failure); err != nil {
 		return nil, err
@@ -148,38 +155,4 @@ func encode(receipt *protocol.Receipt, failure error) (json.RawMessage, error) {
 		return encode(receipt, unusable(err))
 	}
 	return value, nil
-}
-
-// payload returns the masked object that the command wrote, if it wrote anything.
-func (w *Worker) payload(path string) (json.RawMessage, error) {
-	// Without O_NONBLOCK, a FIFO left there would hang us.
-	file, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil, nil
-	} else if err != nil {
-		return nil, unusable(err)
-	}
-	defer file.Close()
-	if info, err := file.Stat(); err != nil || !info.Mode().IsRegular() {
-		return nil, unusable(errors.New("it is not a regular file"))
-	}
-
-	data, err := io.ReadAll(io.LimitReader(file, protocol.MaxValue+1))
-	switch {
-	case err != nil:
-		return nil, unusable(err)
-	case len(data) > protocol.MaxValue:
-		return nil, unusable(protocol.ErrTooLarge)
-	case len(bytes.TrimSpace(data)) == 0:
-		return nil, nil
-	}
-	object, err := protocol.Object(data)
-	if err != nil {
-		return nil, unusable(err)
-	}
-	return w.masker.MaskJSON(object), nil
-}
-
-func unusable(err error) error {
-	return fmt.Errorf("cannot use what the command wrote to $%s: %w", outputVariable, err)
 }

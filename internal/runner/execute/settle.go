@@ -65,7 +65,7 @@ func deliver(ctx, held context.Context, claim lease.Claim, slot *state.Slot, log
 // pay offers the saved result once.
 func pay(ctx context.Context, claim lease.Claim, slot *state.Slot) error {
 	result := slot.Progress.Result
-	unpaid, err := claim.Pay(ctx, result.Paths, result.Receipt)
+	unpaid, err := claim.Pay(ctx, result.Paths, result.Receipt, result.Members)
 	switch {
 	case err == nil || closed(err):
 		slot.Clear()

@@ -99,12 +99,12 @@ func (c Claim) beat(ctx context.Context) error {
 	return nil
 }
 
-// Pay submits value to each path until the run closes, and returns the paths that
+// Pay submits value to each path, with its members if it is a seal, until the run closes, and returns the paths that
 // are still to pay. Unless its error is an [End] or [ErrRejected], try those again.
-func (c Claim) Pay(ctx context.Context, paths []string, value json.RawMessage) (unpaid []string, err error) {
+func (c Claim) Pay(ctx context.Context, paths []string, value json.RawMessage, members map[string][]json.RawMessage) (unpaid []string, err error) {
 	var failure error
 	for i, path := range paths {
-		resp, err := c.Client.Submit(ctx, protocol.SubmitRequest{RunRef: c.Run, Path: path, Value: value, Holder: c.Holder})
+		resp, err := c.Client.Submit(ctx, protocol.SubmitRequest{RunRef: c.Run, Path: path, Value: value, Members: members[path], Holder: c.Holder})
 		switch {
 		case err == nil && resp.Outcome == protocol.BornRejected:
 			return nil, fmt.Errorf("%w: an input changed while the step ran (%w)", ErrRejected, ErrReleased)

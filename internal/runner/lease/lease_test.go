@@ -239,7 +239,7 @@ func TestPay(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			inBubble(t, hubtest.Plain, func(f *fixture) {
 				f.hub.Break(test.fault, "submit")
-				_, err := f.cfg.Pay(f.Context(), []string{"a", "b"}, []byte("{}"))
+				_, err := f.cfg.Pay(f.Context(), []string{"a", "b"}, []byte("{}"), nil)
 				if submits := len(f.hub.Calls("submit")); !errors.Is(err, test.want) || submits != test.submits {
 					f.Errorf("got %v after %d submits", err, submits)
 				}
@@ -251,7 +251,7 @@ func TestPay(t *testing.T) {
 func TestPayReturnsWhatIsStillOwed(t *testing.T) {
 	inBubble(t, hubtest.Plain, func(f *fixture) {
 		f.hub.Break(hubtest.Answer(503).Times(1), "submit")
-		unpaid, err := f.cfg.Pay(f.Context(), []string{"a", "b"}, []byte("{}"))
+		unpaid, err := f.cfg.Pay(f.Context(), []string{"a", "b"}, []byte("{}"), nil)
 		if err == nil || Ended(err) || !slices.Equal(unpaid, []string{"a"}) {
 			f.Errorf("got %q, %v", unpaid, err)
 		}

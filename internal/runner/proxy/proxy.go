@@ -37,8 +37,9 @@ type Config struct {
 	Name string
 	// Cap is the most orders that run at once. With 0, none is claimed.
 	Cap int
-	// Workflow, if set, is the one instance to serve. Its orders are then recognised
-	// in the state directory whatever address the hub had when they began.
+	// Private says that every order in the state directory is this hub's, whatever its address was then.
+	Private bool
+	// Workflow, if set, is the one instance to serve, with those that it calls.
 	Workflow string
 	Pools    []string
 	// PollInterval and CacheDir matter only for a hub that cannot park a claim.

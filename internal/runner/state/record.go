@@ -50,6 +50,8 @@ type Progress struct {
 type Result struct {
 	Paths   []string        `json:"paths"`
 	Receipt json.RawMessage `json:"receipt"`
+	// Members go with the path that is a seal.
+	Members map[string][]json.RawMessage `json:"members,omitempty"`
 }
 
 // A HandBack says why an order has to be released.

@@ -17,6 +17,8 @@ CREATE TABLE versions (
 CREATE TABLE instances (
     seq        INTEGER PRIMARY KEY AUTOINCREMENT,
     id         TEXT    NOT NULL UNIQUE,
+    -- For a called instance, the one that began its family. That row's revision is the whole family's.
+    root       INTEGER,
     -- Who serves it: '' for any hub, or its own id for the `up` that holds its lock.
     scope      TEXT    NOT NULL,
     -- What finds it again: a start's request id, or the file that `up` ran.
@@ -28,6 +30,7 @@ CREATE TABLE instances (
     due_at     INTEGER,
     doc        TEXT    NOT NULL
 );
+CREATE INDEX instances_by_root ON instances (root) WHERE root IS NOT NULL;
 CREATE INDEX instances_by_tag ON instances (tag) WHERE tag IS NOT NULL;
 CREATE INDEX instances_by_due ON instances (scope, due_at) WHERE due_at IS NOT NULL;
 CREATE INDEX instances_unfinished ON instances (seq) WHERE NOT finished;

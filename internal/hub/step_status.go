@@ -1,0 +1,298 @@
+package hub
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"owenwork/internal/engine"
+	"owenwork/internal/hub/store"
+	"owenwork/internal/protocol"
+	"owenwork/internal/workflow"
+)
+
+const (
+	// maxElementRows is how many of a step's elements that need a person are listed, beside their count.
+	maxElementRows = 50
+	// soon is how near an idle trigger must be to count as work that is coming.
+	soon = time.Minute
+)
+
+// stepStatuses describes each step. After it come those of its elements that need a person, or its child's steps.
+func stepStatuses(f *store.Flow, now time.Time) []protocol.StepStatus {
+	rows := make([]protocol.StepStatus, 0, len(f.Def().Steps))
+	for _, input := range f.Def().Inputs {
+		if a := f.Artifact(input.Name); a.State.Debt() {
+			s := protocol.StepStatus{Step: input.Name, State: protocol.StepInput, Path: input.Name, Detail: "it needs a value"}
+			if reason := a.LastReason(); reason.Kind == engine.Judgment {
+				s.Detail, s.Tail = fmt.Sprintf("%s rejected it, so it needs a new value", reason.By), reason.Text
+			}
+			rows = append(rows, s)
+		}
+	}
+	for _, step := range f.Def().Steps {
+		s, stopped := stepStatus(f, step, now), stoppedElements(f, step)
+		if s.Tally != nil && len(stopped) > 0 {
+			s.Tally.Stopped = len(stopped)
+			if slices.ContainsFunc(stopped, func(row protocol.StepStatus) bool { return row.State == protocol.StepFailed }) {
+				s.Path = step.Name
+				if s.State == protocol.StepBlocked {
+					s.State, s.Detail = protocol.StepFailed, ""
+				}
+			}
+		}
+		rows = append(append(rows, s), stopped[:min(len(stopped), maxElementRows)]...)
+
+		if step.Call != nil {
+			if child := f.Callee(step.Produces[0].Name); child != nil && (s.State == protocol.StepCalling || child.Cancelled()) {
+				for _, row := range stepStatuses(child, now) {
+					row.Workflow, row.Step = cmp.Or(row.Workflow, child.ID), step.Name+"/"+row.Step
+					rows = append(rows, row)
+				}
+			}
+		}
+	}
+	return rows
+}
+
+// stoppedElements describes the elements that a step has made, or maps, and that wait for a person.
+func stoppedElements(f *store.Flow, step *workflow.Step) (rows []protocol.StepStatus) {
+	if seal := step.Collection(); seal != nil && f.Artifact(seal.Name) != nil && !f.Artifact(seal.Name).State.Debt() {
+		for _, a := range f.Elements(seal.Collection) {
+			if reason := a.LastReason(); a.State.Debt() {
+				rows = append(rows, protocol.StepStatus{
+					Step: step.Name, Key: a.Path, State: protocol.StepRejected, Path: a.Path, Subject: seal.Name,
+					Detail: "it was rejected by " + reason.By, Tail: reason.Text,
+				})
+			}
+		}
+	}
+	if step.Maps() && f.Owes(step) {
+		for _, element := range f.Elements(step.Over.Collection) {
+			if a := firstStalled(f, step, element.Path); a != nil {
+				s := protocol.StepStatus{Step: step.Name, Key: element.Path, Kind: kind(step)}
+				describeRun(&s, lastRun(f, a.Task()))
+				describeStall(&s, a)
+				rows = append(rows, s)
+			}
+		}
+	}
+	return rows
+}
+
+// stepStatus costs the same however many elements a step has, unless it is blocked.
+func stepStatus(f *store.Flow, step *workflow.Step, now time.Time) protocol.StepStatus {
+	s := protocol.StepStatus{Step: step.Name, Kind: kind(step), Tally: tally(f, step)}
+	last := lastRun(f, engine.Task{Step: step.Name})
+	describeRun(&s, last)
+	firing, due := firstFiring(f, step, now)
+	switch stalled := firstStalled(f, step, ""); {
+	case f.Open(step) > 0:
+		s.State, s.Detail = protocol.StepRunning, ""
+	case built(f, step):
+		describeBuilt(&s, f, step, last)
+	case f.Cancelled() && !wanted(f, step):
+		s.State, s.Detail = protocol.StepBlocked, "the instance was cancelled"
+	case due && !wanted(f, step):
+		s.State, s.Detail = protocol.StepBlocked, "its caller is not waiting for it"
+	case due:
+		describeDue(&s, f, step, firing, now)
+	case stalled != nil:
+		describeStall(&s, stalled)
+	case step.Call != nil && f.Ready(step, ""):
+		describeCall(&s, f, step)
+	case f.Done():
+		s.State, s.Detail = protocol.StepSkipped, "it was not needed"
+	default:
+		s.State, s.Detail = protocol.StepBlocked, waitsFor(f, step)
+	}
+	return s
+}
+
+// firstFiring prefers one that can be claimed now.
+func firstFiring(f *store.Flow, step *workflow.Step, now time.Time) (first engine.Firing, due bool) {
+	for firing := range f.Unleased(step) {
+		if !rule(f, step, firing.Task).notBefore.After(now) {
+			return firing, true
+		} else if !due {
+			first, due = firing, true
+		}
+	}
+	return first, due
+}
+
+func tally(f *store.Flow, step *workflow.Step) *protocol.Tally {
+	if !step.Maps() {
+		return nil
+	}
+	done, total := f.Tally(step)
+	return &protocol.Tally{Total: total, Done: done, Running: f.Open(step)}
+}
+
+func waitsFor(f *store.Flow, step *workflow.Step) string {
+	paths := f.BlockedOn(step)
+	switch {
+	case step.Judge != nil:
+		return "waits for " + step.Judge.Path
+	case step.OnAllGreen:
+		return "waits until everything else is done"
+	case step.OnIdle:
+		return "waits until the instance is idle"
+	case len(paths) > 3:
+		return fmt.Sprintf("waits for %s and %d more", strings.Join(paths[:3], ", "), len(paths)-3)
+	case len(paths) > 0:
+		return "waits for " + strings.Join(paths, ", ")
+	case step.Maps() && !f.Owes(step):
+		return "waits for " + step.Over.Collection + "[]" + step.Over.Suffix
+	}
+	return ""
+}
+
+func lastRun(f *store.Flow, task engine.Task) *store.Run {
+	if runs := f.History(task); len(runs) > 0 {
+		return f.Run(runs[len(runs)-1].ID)
+	}
+	return nil
+}
+
+// built reports whether a step has done its part: made or skipped its outputs, or given its approval.
+func built(f *store.Flow, step *workflow.Step) bool {
+	switch {
+	case step.Judge != nil:
+		_, due := f.Next(step)
+		a := f.Artifact(step.Judge.Path)
+		return !due && (a == nil || !a.State.Debt())
+	case step.Maps():
+		done, total := f.Tally(step)
+		seal := f.Artifact(workflow.Seal(step.Over.Collection))
+		return !f.Owes(step) && (f.Done() || done == total && seal != nil && !seal.State.Debt())
+	}
+	return !f.Owes(step)
+}
+
+// used reports whether a step that is built has anything to show for it.
+func used(f *store.Flow, step *workflow.Step) bool {
+	if step.Maps() {
+		seal := f.Artifact(workflow.Seal(step.Over.Collection))
+		return seal != nil && seal.State == engine.Green
+	}
+	return slices.ContainsFunc(made(f, step), func(a *engine.Artifact) bool { return a.State != engine.Skipped })
+}
+
+func firstStalled(f *store.Flow, step *workflow.Step, key string) *engine.Artifact {
+	outputs := f.Outputs(step, key)
+	if i := slices.IndexFunc(outputs, f.Stalled); i >= 0 {
+		return outputs[i]
+	}
+	return nil
+}
+
+func describeRun(s *protocol.StepStatus, run *store.Run) {
+	if run != nil {
+		s.StartedAt, s.EndedAt, s.Detail = protocol.At(run.ClaimedAt), protocol.At(run.EndedAt), run.Note
+		s.RunFailed = run.Outcome == engine.Failed
+	}
+}
+
+func describeBuilt(s *protocol.StepStatus, f *store.Flow, step *workflow.Step, last *store.Run) {
+	switch s.State = protocol.StepDone; {
+	case !used(f, step):
+		s.State, s.Detail = protocol.StepSkipped, ""
+		if outputs := f.Outputs(step, ""); len(outputs) > 0 {
+			s.Detail = outputs[0].LastReason().Text
+		}
+	case last != nil && (last.Outcome != engine.OK || last.SentBack != ""):
+		s.Detail = "accepted by a person"
+	}
+}
+
+func describeCall(s *protocol.StepStatus, f *store.Flow, step *workflow.Step) {
+	a := f.Artifact(step.Produces[0].Name)
+	switch child := f.Callee(a.Path); {
+	case a.State == engine.Rejected || child == nil:
+		s.State, s.Path = protocol.StepFailed, a.Path
+		s.Detail, s.Tail, _ = strings.Cut("it cannot call "+step.Call.Def+": "+a.LastReason().Text, "\n")
+	case child.Done():
+		s.State, s.Path, s.Detail = protocol.StepFailed, a.Path, step.Call.Def+" has finished without a result; skip this step, or retry it"
+	default:
+		s.State, s.Detail = protocol.StepCalling, step.Call.Def+" ("+child.ID+")"
+	}
+}
+
+func describeDue(s *protocol.StepStatus, f *store.Flow, step *workflow.Step, firing engine.Firing, now time.Time) {
+	if !step.Maps() {
+		s.Path = firing.Outputs[0]
+	}
+	if step.Kind() == workflow.Human && !firing.Due.After(now) {
+		s.State, s.Subject = protocol.StepApproval, firstInput(step, "")
+		s.Detail, s.Tail, _ = strings.Cut(strings.TrimSpace(step.Prompt(f.ID, "", firing.Key)), "\n")
+		if step.Judge != nil {
+			s.Path = step.Name
+		}
+		return
+	}
+	at, r := readyAt(f, step, firing, now)
+	gate, _ := f.Gate(firing, now)
+	if s.State = protocol.StepReady; r.cause != nil {
+		s.Detail = r.why
+	} else if last := lastRun(f, firing.Task); last != nil && last.Outcome != engine.Released {
+		s.Detail = ""
+	}
+	switch {
+	case r.hold != "":
+		if s.State = protocol.StepFailed; r.cause.Setback != nil {
+			s.Tail = r.cause.Setback.Tail
+		}
+	case gate == engine.NoWorkdir:
+		s.State, s.Path = protocol.StepFailed, step.WorkdirFrom.Path
+		s.Detail = fmt.Sprintf("its workdirFrom finds no text at %s in %s", strings.Join(step.WorkdirFrom.Keys, "."), s.Path)
+		if source := f.Artifact(s.Path); source == nil || source.State != engine.Green {
+			s.State, s.Detail = protocol.StepBlocked, "waits for "+s.Path
+		} else if f.Def().Input(s.Path) != nil {
+			s.State = protocol.StepInput
+		}
+	case gate == engine.DailyBudget:
+		s.State, s.Until, s.Detail = protocol.StepPaused, protocol.At(at), "it has used up maxRunsPerDay"
+	case firing.Due.After(now):
+		s.State, s.Until, s.Detail = protocol.StepBlocked, protocol.At(firing.Due), waitsFor(f, step)
+		if firing.Due.Sub(now) <= soon && !at.IsZero() {
+			s.State = protocol.StepDelayed
+		}
+	case at.After(now):
+		if s.State, s.Until = protocol.StepDelayed, protocol.At(at); at.After(r.notBefore) {
+			s.Detail = "its cadence is " + step.Cadence.String()
+		}
+	default:
+		s.Pools = pools(step)
+	}
+}
+
+func describeStall(s *protocol.StepStatus, a *engine.Artifact) {
+	reason := a.LastReason()
+	s.State, s.Path = protocol.StepFailed, a.Path
+	switch {
+	case a.Held():
+		s.Detail, s.Tail, _ = strings.Cut(reason.Text, "\n")
+		switch reason.Kind {
+		case engine.Question:
+			s.State = protocol.StepQuestion
+		case engine.Irreversible:
+			s.State = protocol.StepHeld
+		}
+	case reason.Kind == engine.Validation:
+		s.Detail, s.Tail = fmt.Sprintf("%s failed its schema %s", a.Path, times(a.SchemaRejects)), reason.Text
+	case reason.Kind == engine.Judgment:
+		s.Detail, s.Tail = fmt.Sprintf("%s was rejected %s, last by %s", a.Path, times(a.JudgmentRejects), reason.By), reason.Text
+	default:
+		s.Detail = fmt.Sprintf("%s has used up its attempts, and %s", a.Path, reason.Text)
+	}
+}
+
+func times(n int) string {
+	if n == 1 {
+		return "once"
+	}
+	return fmt.Sprintf("%d times", n)
+}

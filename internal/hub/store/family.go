@@ -1,0 +1,185 @@
+package store
+
+import (
+	"encoding/json"
+	"slices"
+	"time"
+
+	"owenwork/internal/engine"
+	"owenwork/internal/protocol"
+	"owenwork/internal/workflow"
+)
+
+// maxFamily ends a tree of calls that publishing one workflow after another has made endless.
+const maxFamily = 1000
+
+// A family is a flow and all that it has called. It is loaded, cached and versioned as one.
+type family struct {
+	// members has each parent before its children, and so the root first.
+	members    []*Flow
+	byID       map[string]*Flow
+	byInstance map[*engine.Instance]*Flow
+	scope      string
+	revision   int64
+	changed    bool
+	tx         *Tx // the one that has it
+}
+
+func (tx *Tx) newFamily(scope string) *family {
+	return &family{byID: map[string]*Flow{}, byInstance: map[*engine.Instance]*Flow{}, scope: scope, tx: tx}
+}
+
+func (fam *family) newFlow(id string) *Flow {
+	f := &Flow{ID: id, Scope: fam.scope, family: fam, runs: map[string]*Run{}, offers: map[string]time.Time{}}
+	fam.members, fam.byID[id] = append(fam.members, f), f
+	return f
+}
+
+func (fam *family) options() engine.Options {
+	return engine.Options{LeaseTTL: fam.tx.store.leaseTTL, Lasting: fam.scope != "", Library: fam.library}
+}
+
+func (fam *family) library(name string) *workflow.Def {
+	if len(fam.members) >= maxFamily {
+		return nil
+	}
+	if own := fam.members[0].Library; own != nil {
+		return fam.tx.Definition((*own)[name])
+	}
+	version, _ := fam.tx.Latest(name)
+	return version.Def
+}
+
+// Root returns the flow that began f's family.
+func (f *Flow) Root() *Flow { return f.family.members[0] }
+
+// Callee returns the flow that builds the calls output at path, or nil.
+func (f *Flow) Callee(path string) *Flow { return f.family.byInstance[f.Child(path)] }
+
+// Caller returns the flow that called f, or nil.
+func (f *Flow) Caller() *Flow { return f.family.byID[f.Parent] }
+
+// Family returns every flow of f's family, each parent before its children.
+// The children that the engine has started since the last call join it here.
+func (f *Flow) Family() []*Flow {
+	fam := f.family
+	for i := 0; i < len(fam.members); i++ {
+		parent := fam.members[i]
+		for _, step := range parent.Calls() {
+			path := step.Produces[0].Name
+			if in := parent.Child(path); in != nil && fam.byInstance[in] == nil {
+				child := fam.newFlow(protocol.NewID("wf_"))
+				child.Instance, child.Parent, child.Call, fam.byInstance[in] = in, parent.ID, path, child
+				fam.tx.insert(child, "")
+			}
+		}
+	}
+	return fam.members
+}
+
+// Busy reports whether any flow of f's family has a live run or an offer.
+func (f *Flow) Busy() bool {
+	return slices.ContainsFunc(f.family.members, func(m *Flow) bool { return m.Working() || m.Offering() })
+}
+
+// A Start describes a new flow.
+type Start struct {
+	ID, Scope string
+	// Tag is for [Tx.Tagged].
+	Tag     string
+	Def     *workflow.Def
+	Provide map[string]json.RawMessage
+	Header  Header
+}
+
+// Start creates a flow. Its definition must have been stored.
+func (tx *Tx) Start(start Start) (*Flow, error) {
+	fam := tx.newFamily(start.Scope)
+	in, err := engine.New(start.Def, start.Provide, fam.options(), tx.Now)
+	if err != nil {
+		return nil, err
+	}
+	f := fam.newFlow(start.ID)
+	f.Instance, f.Header, fam.byInstance[in] = in, start.Header, f
+	tx.insert(f, start.Tag)
+	tx.use(fam)
+	return f, tx.err
+}
+
+// Flow returns the flow with the given id, or [ErrNotFound].
+func (tx *Tx) Flow(id string) (*Flow, error) {
+	fam := tx.family(id)
+	if fam == nil {
+		var root string
+		if tx.scan(`SELECT r.id FROM instances i JOIN instances r ON r.seq = i.root WHERE i.id = $1`, []any{id}, []any{&root}, nil) {
+			fam = tx.family(root)
+		}
+	}
+	switch {
+	case tx.err != nil:
+		return nil, tx.err
+	case fam == nil:
+		return nil, ErrNotFound
+	}
+	tx.use(fam)
+	return fam.byID[id], nil
+}
+
+func (tx *Tx) use(fam *family) {
+	fam.tx, tx.families[fam.members[0].ID] = tx, fam
+	if !slices.Contains(tx.used, fam) {
+		tx.used = append(tx.used, fam)
+	}
+}
+
+// family returns the family with the given root, or nil.
+func (tx *Tx) family(root string) *family {
+	if fam := tx.families[root]; fam != nil {
+		return fam
+	}
+	var revision int64
+	if fam, ok := tx.store.families.take(root); ok &&
+		tx.scan(`SELECT revision FROM instances WHERE seq = $1`, []any{fam.members[0].seq}, []any{&revision}, nil) && revision == fam.revision {
+		return fam
+	}
+	return tx.load(root)
+}
+
+func (tx *Tx) load(root string) *family {
+	var seq int64
+	fam := tx.newFamily("")
+	if !tx.scan(`SELECT seq, scope, revision FROM instances WHERE id = $1 AND root IS NULL`, []any{root}, []any{&seq, &fam.scope, &fam.revision}, nil) {
+		return nil
+	}
+	var id string
+	var saved row
+	var doc []byte
+	tx.scan(`SELECT seq, id, definition, finished, due_at, doc FROM instances WHERE seq = $1
+		UNION ALL SELECT seq, id, definition, finished, due_at, doc FROM instances WHERE root = $1 ORDER BY 1`,
+		[]any{seq}, []any{&seq, &id, &saved.definition, &saved.finished, &saved.dueAt, &doc}, func() {
+			f := fam.newFlow(id)
+			f.seq, f.saved = seq, saved
+			tx.decode(doc, &f.saved.flowDoc)
+		})
+	for _, f := range fam.members {
+		if tx.restore(f); tx.err != nil {
+			return nil
+		}
+		if fam.byInstance[f.Instance] = f; f.Call != "" {
+			f.Caller().Attach(f.Call, f.Instance)
+		}
+		f.Served = f.Active()
+	}
+	return fam
+}
+
+// saveRevision outdates other processes' copies of a family that has changed.
+func (tx *Tx) saveRevision(fam *family) {
+	for _, f := range fam.members {
+		tx.saveRow(f)
+	}
+	if fam.changed {
+		fam.revision, fam.changed = fam.revision+1, false
+		tx.exec(`UPDATE instances SET revision = $1 WHERE seq = $2`, fam.revision, fam.members[0].seq)
+	}
+}

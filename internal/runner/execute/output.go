@@ -1,0 +1,73 @@
+package execute
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"syscall"
+
+	"owenwork/internal/protocol"
+)
+
+// maxMembersSize leaves room in a request for the receipt that the members go with.
+const maxMembersSize = protocol.MaxRequest - 2<<20
+
+var errMembersTooLarge = errors.New("it is over the limit of 30 MiB for a collection; put the data in files and pass their paths")
+
+// payload returns the masked object that the command wrote, if it wrote anything.
+func (w *Worker) payload(path string) (json.RawMessage, error) {
+	data, err := readOutput(path, protocol.MaxValue, protocol.ErrTooLarge)
+	if err != nil || len(bytes.TrimSpace(data)) == 0 {
+		return nil, unusable(err)
+	}
+	object, err := protocol.Object(data)
+	if err != nil {
+		return nil, unusable(err)
+	}
+	return w.masker.MaskJSON(object), nil
+}
+
+// members returns the masked objects that the command wrote, as a JSON array or one
+// after another. It returns nil if there is no file, which is not the same as an empty one.
+func (w *Worker) members(path string) ([]json.RawMessage, error) {
+	data, err := readOutput(path, maxMembersSize, errMembersTooLarge)
+	if err != nil || data == nil {
+		return nil, unusable(err)
+	}
+	members, err := protocol.Members(data)
+	for i, member := range members {
+		members[i] = w.masker.MaskJSON(member)
+	}
+	return members, unusable(err)
+}
+
+// readOutput returns nil if there is no file.
+func readOutput(path string, limit int64, tooLarge error) ([]byte, error) {
+	// Without O_NONBLOCK, a FIFO left there would hang us.
+	file, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	} else if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	if info, err := file.Stat(); err != nil || !info.Mode().IsRegular() {
+		return nil, errors.New("it is not a regular file")
+	}
+	data, err := io.ReadAll(io.LimitReader(file, limit+1))
+	if int64(len(data)) > limit {
+		return nil, tooLarge
+	}
+	return data, err
+}
+
+func unusable(err error) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("cannot use what the command wrote to $%s: %w", outputVariable, err)
+}
