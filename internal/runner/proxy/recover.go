@@ -96,7 +96,7 @@ func (p *Proxy) survey() ([]entry, error) {
 
 // serves reports whether a record holds an order from this proxy's hub.
 func (p *Proxy) serves(r state.Record) bool {
-	return !r.Idle() && (r.Origin == p.cfg.Client.Origin() || p.cfg.Private)
+	return !r.Idle() && (r.Origin == p.cfg.Client.Origin() || p.cfg.Private || p.cfg.Workflow != "" && r.Workflow == p.cfg.Workflow)
 }
 
 // inspect returns what a slot holds, which is nothing if that is not for a proxy to settle.
