@@ -21,8 +21,8 @@ import (
 const hubFileFlag = "hub-file"
 
 type execCommand struct {
-	origin, workflow, stateDir string
-	intervalMs                 uint32
+	origin, account, workflow, stateDir string
+	intervalMs                          uint32
 	// These are between a proxy and its children.
 	slot, hubFile string
 }
@@ -46,7 +46,7 @@ It exits 0 when the receipt is delivered, even that of a failing command.`,
 		RunE: c.run,
 	}
 	flags := cmd.Flags()
-	flags.StringVar(&c.origin, "origin", "", "the hub's `URL` (default: the hubOrigin setting)")
+	addConnectFlags(flags, &c.origin, &c.account)
 	flags.StringVar(&c.workflow, "workflow", "", "the instance's `ID`, if the argument is only a run")
 	flags.Uint32Var(&c.intervalMs, "heartbeat-interval", uint32(lease.DefaultInterval.Milliseconds()), "renew the lease at least every `MS` milliseconds")
 	flags.StringVar(&c.stateDir, "state-dir", "", "keep the order's record in `DIR`")
@@ -116,7 +116,7 @@ func (c *execCommand) connect() (*protocol.Client, error) {
 	if c.hubFile != "" {
 		return follow(c.hubFile)
 	}
-	return connect(c.origin)
+	return connect(c.origin, c.account)
 }
 
 // parseOrder reads WORKFLOW/RUN, or RUN with the value of --workflow.

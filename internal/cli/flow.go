@@ -21,8 +21,8 @@ var errNoHub = errors.New("there is no hub here: run `owenwork up FILE` or `owen
 
 // An operator is a command's connection to the hub that its flags choose.
 type operator struct {
-	db, origin string
-	json       bool
+	db, origin, account string
+	json                bool
 
 	// store is the real path of the hub's database, if it is opened here.
 	store  string
@@ -43,6 +43,7 @@ func (o *operator) addFlags(cmd *cobra.Command) {
 	flags := cmd.PersistentFlags()
 	addDBFlag(flags, &o.db)
 	flags.StringVar(&o.origin, "origin", "", "the `URL` of a served hub")
+	flags.StringVar(&o.account, "as", "", "at a served hub, use the token of this `ACCOUNT` instead of your login (default: $"+accountVariable+")")
 	addJSONFlag(flags, &o.json)
 }
 
@@ -62,7 +63,7 @@ func (o *operator) with(ctx context.Context, create bool, fn func(context.Contex
 		return err
 	}
 	if o.origin != "" {
-		if o.client, err = connect(o.origin); err != nil {
+		if o.client, err = connectPerson(o.origin, o.account); err != nil {
 			return err
 		}
 		defer o.client.Close()
@@ -111,7 +112,7 @@ func (o *operator) choose() (db string, err error) {
 		return "", errNoHub
 	case db == "":
 		o.origin = config.HubOrigin
-	case config.HubOrigin != "" && os.Getenv("OWENWORK_TOKEN") != "":
+	case config.HubOrigin != "" && loggedIn(config.HubOrigin, o.account):
 		return "", usagef("there are two hubs; choose one with %s or %s",
 			display.Command("--db", db), display.Command("--origin", config.HubOrigin))
 	}

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"os"
 	"path/filepath"
-	"regexp"
 	"strings"
 	"time"
 
@@ -66,7 +65,7 @@ func (c *proxyCommand) run(cmd *cobra.Command, _ []string) error {
 	if err != nil {
 		return err
 	}
-	client, err := connect(c.origin)
+	client, err := connect(c.origin, c.account)
 	if err != nil {
 		return err
 	}
@@ -115,12 +114,4 @@ func poolNames(flag []string) (names []string) {
 		}
 	}
 	return names
-}
-
-// exportAccount passes the account on to exec children, and through them to commands.
-func exportAccount(flag string) error {
-	if flag != "" && !regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._-]{0,63}$`).MatchString(flag) {
-		return usagef("--as %q: an account is up to 64 letters, digits, dots, hyphens and underscores, and begins with a letter or digit", flag)
-	}
-	return os.Setenv("OWENWORK_ACCOUNT", cmp.Or(flag, os.Getenv("OWENWORK_ACCOUNT"), "default"))
 }

@@ -79,7 +79,7 @@ func call[R any](ctx context.Context, c *Client, method, path string, request an
 
 	endpoint := c.endpoint.Load()
 	data, err := c.send(ctx, endpoint, method, path, body)
-	if err != nil && (!Refused(err) || StatusOf(err) == http.StatusUnauthorized) {
+	if err != nil && ctx.Err() == nil && (!Refused(err) || StatusOf(err) == http.StatusUnauthorized) {
 		// If locate fails too, the first error is the one worth reporting.
 		if moved, lerr := c.locate(); lerr == nil && moved != *endpoint {
 			c.endpoint.Store(&moved)
@@ -176,4 +176,19 @@ func (c *Client) Submit(ctx context.Context, req SubmitRequest) (*SubmitResponse
 func (c *Client) Release(ctx context.Context, run RunRef, cause Cause, reason string) (*ReleaseResponse, error) {
 	req := ReleaseRequest{Workflow: run.Workflow, Run: run.Run, Cause: cause, Reason: reason}
 	return post[ReleaseResponse](ctx, c, "/api/release", req)
+}
+
+// Drain hands back every run that a session holds.
+func (c *Client) Drain(ctx context.Context, session string) (*DrainResponse, error) {
+	return post[DrainResponse](ctx, c, "/api/release", ReleaseRequest{Session: session})
+}
+
+// Reject sends back an input of a run, or the artifact that it judges.
+func (c *Client) Reject(ctx context.Context, req RejectRequest) (*Ack, error) {
+	return post[Ack](ctx, c, "/api/reject", req)
+}
+
+// Ask holds an owed path until a person answers.
+func (c *Client) Ask(ctx context.Context, req AskRequest) (*Ack, error) {
+	return post[Ack](ctx, c, "/api/ask", req)
 }

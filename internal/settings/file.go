@@ -7,30 +7,42 @@ import (
 	"io/fs"
 	"maps"
 	"os"
+	"path/filepath"
 	"slices"
+
+	"github.com/google/renameio/v2"
 
 	"owenwork/internal/protocol"
 )
 
-// readFile returns what the file sets, or every mistake in it. A missing file sets nothing.
-func (s *Settings) readFile() (Values, error) {
-	var file Values
-	data, err := os.ReadFile(s.Path)
+// readFields returns the keys of the file at path, or nil if there is no such file.
+func readFields(path string) (fields map[string]json.RawMessage, err error) {
+	data, err := os.ReadFile(path)
 	if errors.Is(err, fs.ErrNotExist) {
-		return file, nil
+		return nil, nil
 	} else if err != nil {
-		return file, fmt.Errorf("cannot read the settings: %w", err)
+		return nil, fmt.Errorf("cannot read the settings: %w", err)
 	}
-	var fields map[string]json.RawMessage
 	if data, err = protocol.Object(data); err == nil {
 		err = json.Unmarshal(data, &fields)
 	}
 	if err != nil {
-		return file, fmt.Errorf("%s: %w", s.Path, err)
+		return nil, fmt.Errorf("%s: %w", path, err)
 	}
+	return fields, nil
+}
+
+// readFile returns what the file sets, or every mistake in it. A missing file sets nothing.
+func (s *Settings) readFile() (file Values, err error) {
+	fields, err := readFields(s.Path)
+	if err != nil {
+		return file, err
+	}
+	s.Exists = fields != nil
 
 	texts := map[string]*string{
 		"hubOrigin":      &file.HubOrigin,
+		"account":        &file.Account,
 		"cacheDir":       &file.CacheDir,
 		"agentsDir":      &file.AgentsDir,
 		"stateDir":       &file.StateDir,
@@ -50,6 +62,7 @@ func (s *Settings) readFile() (Values, error) {
 				want = "a positive integer"
 			}
 		default:
+			s.Unknown = append(s.Unknown, key)
 			s.warnf("%q is not a setting, and is ignored", key)
 		}
 		if want != "" {
@@ -67,4 +80,39 @@ func (s *Settings) readFile() (Values, error) {
 
 func (s *Settings) warnf(format string, args ...any) {
 	s.Warnings = append(s.Warnings, s.Path+": "+fmt.Sprintf(format, args...))
+}
+
+// Seed writes the values, by key, that the file does not set yet, and keeps all else that it says.
+func (s *Settings) Seed(values map[string]string) error {
+	if s.Path == "" {
+		return errors.New("there is no HOME to keep settings in")
+	}
+	old, err := readFields(s.Path)
+	if err != nil {
+		return err
+	}
+	fields, changed := map[string]any{}, false
+	for key, value := range old {
+		fields[key] = value
+	}
+	for key, value := range values {
+		if old[key] == nil || string(old[key]) == `""` {
+			fields[key], changed = value, true
+		}
+	}
+	if !changed {
+		return nil
+	}
+	data, err := json.MarshalIndent(fields, "", "  ")
+	if err != nil {
+		return err
+	}
+	path := s.Path
+	if target, err := filepath.EvalSymlinks(path); err == nil {
+		path = target // people link their settings into a repository
+	}
+	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+		return err
+	}
+	return renameio.WriteFile(path, append(data, '\n'), 0o644)
 }

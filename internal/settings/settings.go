@@ -14,9 +14,13 @@ const (
 	RouteConductor = "conductor"
 )
 
+// DefaultAccount is the account that nothing has to name.
+const DefaultAccount = "default"
+
 // Values are the settings as one source gives them. A zero value leaves a setting to the next source.
 type Values struct {
 	HubOrigin      string
+	Account        string
 	CacheDir       string
 	AgentsDir      string
 	StateDir       string
@@ -24,11 +28,34 @@ type Values struct {
 	CommandRouting string
 }
 
+// A Source is where a setting's value came from: one of these, or the name of a variable.
+type Source string
+
+// The sources that are not variables.
+const (
+	FromFlag    Source = "flag"
+	FromFile    Source = "settings"
+	FromDefault Source = "default"
+	Unset       Source = "unset"
+)
+
+// A Setting is one value in force, under its key in the file. Value is nil if it is unset.
+type Setting struct {
+	Key    string `json:"key"`
+	Value  any    `json:"value"`
+	Source Source `json:"source"`
+}
+
 // Settings are the values in force. A directory is empty if nothing names it and there is no home.
 type Settings struct {
 	Values
+	// All is the same values, with their sources.
+	All []Setting
 	// Path is where the settings file is, or would be.
-	Path string
+	Path   string
+	Exists bool
+	// Unknown are the file's keys that are not settings.
+	Unknown []string
 	// Warnings are about what the file says in vain.
 	Warnings []string
 }
@@ -43,33 +70,53 @@ func Load(flags Values) (*Settings, error) {
 	if err != nil {
 		return nil, err
 	}
-	for _, source := range []Values{flags, environment(), file, defaults()} {
-		s.HubOrigin = cmp.Or(s.HubOrigin, source.HubOrigin)
-		s.CacheDir = cmp.Or(s.CacheDir, source.CacheDir)
-		s.AgentsDir = cmp.Or(s.AgentsDir, source.AgentsDir)
-		s.StateDir = cmp.Or(s.StateDir, source.StateDir)
-		s.DispatchCap = cmp.Or(s.DispatchCap, source.DispatchCap)
-		s.CommandRouting = cmp.Or(s.CommandRouting, source.CommandRouting)
-	}
+	var none candidate[string]
+	s.HubOrigin = resolve(s, "hubOrigin", flags.HubOrigin, none, file.HubOrigin, "")
+	s.Account = resolve(s, "account", flags.Account, fromVariable("OWENWORK_ACCOUNT"), file.Account, DefaultAccount)
+	s.CacheDir = resolve(s, "cacheDir", flags.CacheDir, fromVariable("OWENWORK_CACHE_DIR"), file.CacheDir,
+		userDir("XDG_CACHE_HOME", ".cache"))
+	s.AgentsDir = resolve(s, "agentsDir", flags.AgentsDir, fromVariable("OWENWORK_AGENTS_DIR"), file.AgentsDir,
+		under(variable("HOME"), ".claude/agents/owenloop"))
+	s.StateDir = resolve(s, "stateDir", flags.StateDir, fromVariable("OWENWORK_STATE_DIR"), file.StateDir,
+		under(userDir("XDG_STATE_HOME", ".local/state"), "exec"))
+	s.DispatchCap = resolve(s, "dispatchCap", flags.DispatchCap, candidate[*int]{}, file.DispatchCap, new(3))
+	s.CommandRouting = resolve(s, "commandRouting", flags.CommandRouting, none, file.CommandRouting, RouteProxy)
 	return s, nil
 }
 
-func environment() Values {
-	return Values{
-		CacheDir:  variable("OWENWORK_CACHE_DIR"),
-		AgentsDir: variable("OWENWORK_AGENTS_DIR"),
-		StateDir:  variable("OWENWORK_STATE_DIR"),
-	}
+type candidate[T comparable] struct {
+	value  T
+	source Source
 }
 
-func defaults() Values {
-	return Values{
-		CacheDir:       userDir("XDG_CACHE_HOME", ".cache"),
-		AgentsDir:      under(variable("HOME"), ".claude/agents/owenloop"),
-		StateDir:       under(userDir("XDG_STATE_HOME", ".local/state"), "exec"),
-		DispatchCap:    new(3),
-		CommandRouting: RouteProxy,
+func fromVariable(name string) candidate[string] {
+	return candidate[string]{variable(name), Source(name)}
+}
+
+// resolve returns the first value that is not zero, and adds it to s.All.
+func resolve[T comparable](s *Settings, key string, flag T, env candidate[T], file, fallback T) (zero T) {
+	for _, c := range []candidate[T]{{flag, FromFlag}, env, {file, FromFile}, {fallback, FromDefault}} {
+		if c.value != zero {
+			s.All = append(s.All, Setting{key, c.value, c.source})
+			return c.value
+		}
 	}
+	s.All = append(s.All, Setting{Key: key, Source: Unset})
+	return zero
+}
+
+// Where names the place to correct a setting, given the flag that sets it.
+func (s *Settings) Where(key, flag string) string {
+	for _, setting := range s.All {
+		switch {
+		case setting.Key != key:
+		case setting.Source == FromFlag:
+			return flag
+		case setting.Source != FromFile:
+			return string(setting.Source)
+		}
+	}
+	return key + " in " + s.Path
 }
 
 // userDir returns our folder in an XDG base directory, which we use on macOS too.

@@ -47,6 +47,7 @@ func TestWithNoFileTheDefaultsApply(t *testing.T) {
 	home := newHome(t, "")
 	t.Setenv("XDG_CACHE_HOME", "/cache")
 	want := Values{
+		Account:  DefaultAccount,
 		CacheDir: "/cache/owenwork", AgentsDir: home + "/.claude/agents/owenloop", StateDir: home + "/.local/state/owenwork/exec",
 		DispatchCap: new(3), CommandRouting: RouteProxy,
 	}
@@ -59,7 +60,7 @@ func TestAFlagBeatsAVariableWhichBeatsTheFile(t *testing.T) {
 	newHome(t, "\ufeff{\r\n"+`"stateDir": "file", "cacheDir": "file", "agentsDir": "file", "dispatchCap": 5`+"\r\n}\r\n")
 	t.Setenv("OWENWORK_STATE_DIR", "variable")
 	t.Setenv("OWENWORK_CACHE_DIR", "variable")
-	want := Values{StateDir: "flag", CacheDir: "variable", AgentsDir: "file", DispatchCap: new(0), CommandRouting: RouteProxy}
+	want := Values{Account: DefaultAccount, StateDir: "flag", CacheDir: "variable", AgentsDir: "file", DispatchCap: new(0), CommandRouting: RouteProxy}
 	if diff := cmp.Diff(want, load(t, Values{StateDir: "flag", DispatchCap: new(0)}).Values); diff != "" {
 		t.Error(diff)
 	}
