@@ -1,8 +1,9 @@
 // Package state keeps the runner's orders on disk, so that they outlive any one process.
 //
 //	slots/ID           the record of one exec process, which keeps it locked for as long as it lives
-//	RUN.json           a link to the slot that has the run; making it is what reserves the run
-//	files/             each slot's packet, and each run's output
+//	RUN.json           a link to the slot that has the run; making it is what reserves the run;
+//	                   or, for an order that a conductor has, its record as a plain file
+//	files/             each slot's packet, each run's output, and the file that a run's holds lock
 //	logs/RUN.log       what went wrong with a run, if anything did
 //	owners/ID          locked by each live proxy
 //
@@ -28,6 +29,7 @@ const (
 	recordExt = ".json"
 	packetExt = ".packet.json"
 	outputExt = ".output"
+	pickupExt = ".pickup"
 )
 
 // A Dir is the absolute path of a state directory. Any number of processes may share one.
@@ -96,7 +98,7 @@ func (d Dir) Slots() ([]string, error) {
 	}
 	files, _ := os.ReadDir(d.join(filesDir, ""))
 	for _, entry := range files {
-		owner := d.linkPath(strings.TrimSuffix(entry.Name(), outputExt))
+		owner := d.linkPath(strings.TrimSuffix(entry.Name(), filepath.Ext(entry.Name())))
 		if slot, ok := strings.CutSuffix(entry.Name(), packetExt); ok {
 			owner = d.join(slotsDir, slot)
 		}

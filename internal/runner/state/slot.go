@@ -112,12 +112,17 @@ func (d Dir) take(path string, flags int) (*Slot, error) {
 	return s, nil
 }
 
+func flockFile(file *os.File, how int) error {
+	for {
+		if err := unix.Flock(int(file.Fd()), how); !errors.Is(err, unix.EINTR) {
+			return err
+		}
+	}
+}
+
 // lock locks file, or else closes it.
 func lock(file *os.File, flags int) error {
-	var err error = unix.EINTR
-	for errors.Is(err, unix.EINTR) {
-		err = unix.Flock(int(file.Fd()), unix.LOCK_EX|flags)
-	}
+	err := flockFile(file, unix.LOCK_EX|flags)
 	switch {
 	case errors.Is(err, unix.EWOULDBLOCK):
 		err = ErrHeld
