@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"owenwork/internal/protocol"
 	"owenwork/internal/runner/execute"
@@ -48,13 +49,17 @@ It exits 0 when the receipt is delivered, even that of a failing command.`,
 	flags := cmd.Flags()
 	addConnectFlags(flags, &c.origin, &c.account)
 	flags.StringVar(&c.workflow, "workflow", "", "the instance's `ID`, if the argument is only a run")
-	flags.Uint32Var(&c.intervalMs, "heartbeat-interval", uint32(lease.DefaultInterval.Milliseconds()), "renew the lease at least every `MS` milliseconds")
+	addIntervalFlag(flags, &c.intervalMs)
 	flags.StringVar(&c.stateDir, "state-dir", "", "keep the order's record in `DIR`")
 	flags.StringVar(&c.slot, execute.SlotFlag, "", "take orders from the parent through the slot at `PATH`")
 	flags.StringVar(&c.hubFile, hubFileFlag, "", "find the hub, whenever it is lost, in the file at `PATH`")
 	flags.Lookup(execute.SlotFlag).Hidden = true
 	flags.Lookup(hubFileFlag).Hidden = true
 	return cmd
+}
+
+func addIntervalFlag(flags *pflag.FlagSet, ms *uint32) {
+	flags.Uint32Var(ms, "heartbeat-interval", uint32(lease.DefaultInterval.Milliseconds()), "renew the lease at least every `MS` milliseconds")
 }
 
 // execChild returns the command line of a proxy's child, given flags that name its hub.
