@@ -87,7 +87,7 @@ func (o *operator) choose() (db string, err error) {
 	if o.place.Dir, err = workingDir(); err != nil {
 		return "", err
 	}
-	o.place.Origin = o.origin
+	o.place.Origin, o.place.Account = o.origin, o.account
 	switch {
 	case o.origin != "" && o.db != "":
 		return "", usagef("--db and --origin each name a hub; give only one")

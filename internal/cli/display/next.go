@@ -15,6 +15,8 @@ type Place struct {
 	Dir string
 	// DB or Origin is the flag that named the hub, if one did.
 	DB, Origin string
+	// Account is the value of --as.
+	Account string
 	// UpRunning says that an `up` is serving the instance, so that another would be refused.
 	UpRunning bool
 }
@@ -44,7 +46,7 @@ func (p Place) Up(up protocol.Up, flags ...string) string {
 
 func (p Place) flow(verb, id string, args []string, flags ...string) string {
 	command := []string{"owenwork", "flow", verb, ShortID(id)}
-	flags = slices.Concat(flags, flag("--db", p.DB), flag("--origin", p.Origin))
+	flags = slices.Concat(flags, flag("--db", p.DB), flag("--origin", p.Origin), flag("--as", p.Account))
 	if len(args) > 0 && strings.HasPrefix(args[0], "-") { // a path that looks like a flag
 		return Command(slices.Concat(command, flags, []string{"--"}, args)...)
 	}
