@@ -41,6 +41,7 @@ func newSandbox(t testing.TB) *sandbox {
 		"HOME=" + filepath.Join(root, "home"),
 		"SANDBOX=" + root,
 		"GIT_CONFIG_NOSYSTEM=1",
+		"OWENLOOP_NO_KEYCHAIN=1",
 	}}
 	check(t, errors.Join(os.Mkdir(s.dir, 0o700), os.Mkdir(filepath.Join(root, "home"), 0o700)))
 

@@ -49,7 +49,7 @@ func newMachine(t *testing.T, dialect hubtest.Dialect, steps ...hubtest.Step) *m
 	}
 	m := &machine{T: t, hub: hubtest.New(t, dialect, steps...), home: home}
 	m.origin = m.hub.Listen().Origin
-	m.env = []string{"PATH=" + os.Getenv("PATH"), "HOME=" + home, "OWENWORK_TOKEN=" + hubtest.Token}
+	m.env = []string{"PATH=" + os.Getenv("PATH"), "HOME=" + home, "OWENLOOP_NO_KEYCHAIN=1", "OWENWORK_TOKEN=" + hubtest.Token}
 	return m
 }
 

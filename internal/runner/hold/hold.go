@@ -102,8 +102,12 @@ func start(ctx context.Context, cfg Config) *hold {
 	go func() {
 		defer close(h.over)
 		h.ending = h.keep(ctx)
-		if h.closed.Load() || lease.Ended(h.ending) {
-			h.seat.free() // an MCP server may go on for long after its order
+		// An MCP server may go on for long after its order.
+		if h.closed.Load() {
+			h.seat.free()
+		} else if lease.Ended(h.ending) {
+			h.seat.free()
+			h.Log.Info("no longer holding", "order", h.Run, "why", h.ending)
 		}
 	}()
 	return h

@@ -28,7 +28,7 @@ const (
 	ErrExpired      End = "lease-lost: the step's maxLease is up"
 	ErrForbidden    End = "ownership-error: the order belongs to someone else"
 	ErrUnreachable  End = "hub-unreachable: the hub has been silent for longer than the lease lasts"
-	ErrUnauthorized End = "the hub does not accept the token; run `owenwork join` with a new code, or correct OWENWORK_TOKEN if it is set"
+	ErrUnauthorized End = "the hub does not accept the token; run `owenwork join` with a new code, or set OWENWORK_TOKEN to a valid one"
 )
 
 // Ended reports whether err is an [End].
