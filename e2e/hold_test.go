@@ -3,6 +3,7 @@ package e2e
 import (
 	"os"
 	"path/filepath"
+	"strings"
 	"syscall"
 	"testing"
 	"time"
@@ -154,7 +155,22 @@ func TestOnlyTheLastHolderOfAnOrderHandsItBack(t *testing.T) {
 	reconnected := h.hold(order, "--mcp").initialize()
 	first.hangUp(0)
 	h.wantHeld(order, true)
+	guest := h.hold(order, "--never-release")
+	guest.says("holding")
 	reconnected.hangUp(0)
+	h.wantHeld(order, false)
+}
+
+func TestAHoldWhoseClientHasDiedStillHandsItsOrderBack(t *testing.T) {
+	t.Parallel()
+	h, order := essayOrder(t)
+	unread, broken, err := os.Pipe()
+	check(t, err)
+	defer broken.Close()
+	check(t, unread.Close())
+	p := h.s.command("hold", "--order", order.String(), "--origin", h.origin, "--mcp")
+	p.cmd.Stdin, p.cmd.Stdout, p.cmd.Stderr = strings.NewReader(`{"jsonrpc": "2.0", "id": 1, "method": "ping"}`), broken, broken
+	p.start().exits(0)
 	h.wantHeld(order, false)
 }
 

@@ -17,6 +17,10 @@ import (
 	"testing"
 )
 
+const oneQuickStep = `
+  - {name: work, executor: command, produces: [out], command: mark}
+`
+
 // certificate writes one for 127.0.0.1, and its key.
 func (s *sandbox) certificate() (certFile, keyFile string) {
 	s.t.Helper()
@@ -104,7 +108,9 @@ func TestRevokingATokenStopsItsProxyAndItsHold(t *testing.T) {
 	proxy.says("serving")
 
 	h.s.run(0, "hub", "revoke", "box1", "--origin", h.origin)
+	h.begin(oneQuickStep) // it wakes the claim that was already waiting
 	proxy.exits(1).says("has been revoked")
+	box.wantMarks()
 	hold.exits(1).says("owenwork join.*has been revoked")
 }
 
@@ -115,7 +121,7 @@ func TestAProxyTakesUpAReplacedTokenWithoutARestart(t *testing.T) {
 	box.start("proxy").says("serving")
 	box.run(0, "join", h.invite("new"), "--as", "old")
 	h.s.run(0, "hub", "revoke", "old", "--origin", h.origin)
-	h.awaitDone(h.begin("\n  - {name: work, executor: command, produces: [out], command: mark}"))
+	h.awaitDone(h.begin(oneQuickStep))
 	box.wantMarks("work")
 }
 
@@ -153,9 +159,8 @@ func TestAHubStopsPromptlyUnderAWaitingProxyWhichFindsItAgain(t *testing.T) {
 	t.Parallel()
 	h := newSandbox(t).serve()
 	box := h.enrol("box1")
-	const step = "\n  - {name: work, executor: command, produces: [out], command: mark}"
 	box.start("proxy")
-	h.awaitDone(h.begin(step))
+	h.awaitDone(h.begin(oneQuickStep))
 	h.signalGroup(syscall.SIGTERM)
 	h.exits(0)
 	if _, err := os.Stat(h.db + "-wal"); err == nil {
@@ -163,6 +168,7 @@ func TestAHubStopsPromptlyUnderAWaitingProxyWhichFindsItAgain(t *testing.T) {
 	}
 
 	h = h.s.serve("--listen", h.address())
-	h.awaitDone(h.begin(step))
+	h.awaitDone(h.begin(oneQuickStep))
+	box.until("its exec has heard so too", func() bool { return len(box.orders()) == 0 })
 	box.wantMarks("work", "work")
 }

@@ -95,8 +95,8 @@ func (c *holdCommand) run(cmd *cobra.Command, _ []string) (err error) {
 }
 
 func (c *holdCommand) interruptible(cmd *cobra.Command) (context.Context, func()) {
-	// The session that reads our log may be gone by the time we hand its order back.
-	signal.Ignore(syscall.SIGPIPE)
+	// The session that reads our log may be gone already, and a write must not kill us before its order is handed back.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 	if c.mcp {
 		// Claude Code sends a second signal 100 ms after the first, which must not cut the release short.
 		return signal.NotifyContext(cmd.Context(), syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP)

@@ -94,9 +94,11 @@ func Serve(ctx context.Context, cfg Config, version string, in io.Reader, out io
 
 func start(ctx context.Context, cfg Config) *hold {
 	h := &hold{Config: cfg, contacted: make(chan struct{}), over: make(chan struct{})}
-	var err error
-	if h.seat, err = takeSeat(cfg.StateDir, cfg.Run.Run); err != nil {
-		cfg.Log.Warn("cannot tell whether another process has this order", "error", err)
+	// A guest takes no seat, or the holder would leave the release to it.
+	if !cfg.Guest {
+		if err := h.seat.take(cfg.StateDir, cfg.Run.Run); err != nil {
+			cfg.Log.Warn("cannot tell whether another process has this order", "error", err)
+		}
 	}
 	ctx, h.stop = context.WithCancel(ctx)
 	go func() {

@@ -20,31 +20,38 @@ type seat struct {
 	dir  state.Dir
 	run  string
 	lock *flock.Flock
-	// free tells the proxy that handed the order out that it has room again.
-	free func()
+	// putDown undoes [state.Dir.PickUp].
+	putDown func()
 }
 
-func takeSeat(stateDir, run string) (seat, error) {
+func (s *seat) take(stateDir, run string) error {
 	dir, err := state.Open(stateDir)
 	if err != nil {
-		return seat{free: func() {}}, err
+		return err
 	}
-	s := seat{dir: dir, run: run, free: dir.PickUp(run)}
+	s.dir, s.run, s.putDown = dir, run, dir.PickUp(run)
 	holds := filepath.Join(string(dir), "holds")
 	if err := os.MkdirAll(holds, 0o700); err != nil {
-		return s, err
+		return err
 	}
 	// The run's id is the hub's text, and so not a file name.
 	lock := flock.New(filepath.Join(holds, fmt.Sprintf("%.16x", sha256.Sum256([]byte(run)))))
 	if err := lock.RLock(); err != nil {
-		return s, err
+		return err
 	}
 	s.lock = lock
-	return s, nil
+	return nil
+}
+
+// free tells the proxy that handed the order out, if one did, that we no longer have it.
+func (s *seat) free() {
+	if s.putDown != nil {
+		s.putDown()
+	}
 }
 
 // leave gives the seat up, and reports whether nobody else has the order.
-func (s seat) leave() (last bool) {
+func (s *seat) leave() (last bool) {
 	if s.lock == nil {
 		return true
 	}
