@@ -16,10 +16,10 @@ import (
 
 const idleFor = 30 * time.Second
 
-// idle measures a served hub, a proxy parked at it, and an exec whose command is silent.
+// idle measures a served hub, a proxy parked at it, an exec whose command is silent, and a hold whose agent is.
 func idle(l *lab) []figure {
-	// The command says who its exec is, and then waits to be let go.
-	dir := l.project("  - {name: wait, executor: command, command: 'echo $PPID > started; cat stop', produces: [out]}\n")
+	// The command says what its order and its exec are, and then waits to be let go.
+	dir := l.project("  - {name: wait, executor: command, command: 'echo $OWENWORK_WORKFLOW/$OWENWORK_RUN > order; echo $PPID > started; cat stop', produces: [out]}\n")
 	for _, name := range []string{"started", "stop"} {
 		check(syscall.Mkfifo(filepath.Join(dir, name), 0o600))
 	}
@@ -30,17 +30,31 @@ func idle(l *lab) []figure {
 	stdout := must(hub.StdoutPipe())
 	defer background(hub)()
 	code := firstLine(bytes.NewReader(output(l.owenwork(dir, "hub", "invite", "bench"))))
-	output(l.owenwork(dir, "join", code, "--hub", firstLine(stdout), "--as", "default"))
+	output(l.owenwork(dir, "join", code, "--hub", firstLine(stdout)))
 	proxy := l.owenwork(dir, "proxy")
 	defer background(proxy)()
 	child := must(strconv.Atoi(strings.TrimSpace(string(must(os.ReadFile(filepath.Join(dir, "started")))))))
 	defer func() { check(os.WriteFile(filepath.Join(dir, "stop"), nil, 0o600)) }()
 
+	// Any order will do for a hold, which leaves this one to its exec.
+	order := filepath.Join(dir, "order")
+	hold := l.owenwork(dir, "hold", "--mcp", "--order", firstLine(bytes.NewReader(must(os.ReadFile(order)))))
+	requests, answers := must(hold.StdinPipe()), bufio.NewReader(must(hold.StdoutPipe()))
+	defer background(hold)()
+	for _, request := range []string{
+		`{"jsonrpc":"2.0","id":1,"method":"initialize","params":{"protocolVersion":"2025-06-18","capabilities":{},"clientInfo":{"name":"bench","version":"1"}}}`,
+		`{"jsonrpc":"2.0","id":2,"method":"tools/list"}`,
+		`{"jsonrpc":"2.0","id":3,"method":"tools/call","params":{"name":"get_order"}}`,
+	} {
+		must(fmt.Fprintln(requests, request))
+		must(answers.ReadString('\n'))
+	}
+
 	processes := []struct {
 		name   string
 		pid    int
 		maxMiB float64
-	}{{"proxy", proxy.Process.Pid, 20}, {"exec", child, 20}, {"hub", hub.Process.Pid, 40}}
+	}{{"proxy", proxy.Process.Pid, 20}, {"exec", child, 20}, {"hold --mcp", hold.Process.Pid, 20}, {"hub", hub.Process.Pid, 40}}
 	before := map[int]time.Duration{}
 	for _, p := range processes {
 		before[p.pid] = cpuTime(p.pid)
