@@ -29,9 +29,14 @@ func (h *servedHub) claimForAgent() protocol.RunRef {
 
 func (h *servedHub) hold(order protocol.RunRef, flags ...string) *holder {
 	h.s.t.Helper()
-	p := h.s.command(slices.Concat([]string{"hold", "--order", order.String(), "--origin", h.origin}, flags)...)
+	return h.s.startHolder(slices.Concat([]string{"hold", "--order", order.String(), "--origin", h.origin}, flags)...)
+}
+
+func (s *sandbox) startHolder(args ...string) *holder {
+	s.t.Helper()
+	p := s.command(args...)
 	stdin, err := p.cmd.StdinPipe()
-	check(h.s.t, err)
+	check(s.t, err)
 	return &holder{process: p.start(), stdin: stdin}
 }
 

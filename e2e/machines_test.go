@@ -15,6 +15,8 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+
+	"github.com/goccy/go-yaml"
 )
 
 const oneQuickStep = `
@@ -91,6 +93,28 @@ func TestThreeCommandsPutASecondMachineToWorkOverTLS(t *testing.T) {
 			t.Errorf("tokens are in %q, want %q", found, want)
 		}
 	}
+}
+
+func TestAStampedHoldHasTheJoinedAccountAndItsProxysSession(t *testing.T) {
+	t.Parallel()
+	h := newSandbox(t).serve()
+	box := h.enrol("box1")
+	h.begin(essaySteps)
+	proxy := box.startHolder("proxy", "--mcp", "--session", "monday", "--settle-margin", "0", "--agents-dir", "agents").initialize()
+	proxy.call("whats_next", `{}`, `"agent"`)
+	files, _ := filepath.Glob(filepath.Join(box.dir, "agents", "*.md"))
+	text, err := os.ReadFile(files[0])
+	check(t, err)
+	var front struct {
+		Servers []map[string]struct{ Args []string } `yaml:"mcpServers"`
+	}
+	check(t, yaml.Unmarshal(bytes.Split(text, []byte("---\n"))[1], &front))
+
+	hold := box.startHolder(front.Servers[0]["owenwork"].Args...).initialize()
+	hold.call("get_order", `{}`, "Write an essay.")
+	box.run(0, "release", "--session", "monday").says(`\A1 released`)
+	hold.call("submit", `{"path": "essay", "value": {"text": "late"}}`, "drained")
+	proxy.hangUp(0)
 }
 
 func TestRevokingATokenStopsItsProxyAndItsHold(t *testing.T) {

@@ -72,13 +72,15 @@ func Serve(ctx context.Context, cfg Config, version string, in io.Reader, out io
 	calls, cancel := lease.Grace(ctx, callGrace)
 	defer cancel()
 	server := mcpserver.Server{Name: "owenwork-hold", Version: version, Tools: tools{h, calls}.all()}
-	served := make(chan error, 1)
-	go func() { served <- server.Serve(ctx, in, out) }()
-	select {
-	case err := <-served:
-		if err != nil {
+	served := make(chan struct{})
+	go func() {
+		defer close(served)
+		if err := server.Serve(ctx, in, out); err != nil {
 			cfg.Log.Warn("the MCP session broke off", "error", err)
 		}
+	}()
+	select {
+	case <-served:
 	case <-calls.Done():
 		// The release goes first, and a client that has stopped reading cannot keep us for long.
 		defer func() {
