@@ -1,8 +1,9 @@
 // Package state keeps the runner's orders on disk, so that they outlive any one process.
 //
 //	slots/ID           the record of one exec process, which keeps it locked for as long as it lives
-//	RUN.json           a link to the slot that has the run; making it is what reserves the run
-//	files/             each slot's packet and spare link, and each run's output
+//	RUN.json           a link to the slot that has the run; making it is what reserves the run;
+//	                   or, for an order that a conductor has, its record as a plain file
+//	files/             each slot's packet and spare link, each run's output, and the file that a run's holds lock
 //	logs/RUN.log       what went wrong with a run, if anything did
 //	owners/ID          locked by each live proxy
 //
@@ -29,6 +30,7 @@ const (
 	packetExt = ".packet.json"
 	spareExt  = ".link"
 	outputExt = ".output"
+	pickupExt = ".pickup"
 )
 
 // A Dir is the absolute path of a state directory. Any number of processes may share one.
@@ -97,10 +99,9 @@ func (d Dir) Slots() ([]string, error) {
 	}
 	files, _ := os.ReadDir(d.join(filesDir, ""))
 	for _, entry := range files {
-		slot, _, _ := strings.Cut(entry.Name(), ".")
-		owner := d.join(slotsDir, slot)
-		if run, ok := strings.CutSuffix(entry.Name(), outputExt); ok {
-			owner = d.linkPath(run)
+		owner := d.linkPath(strings.TrimSuffix(entry.Name(), filepath.Ext(entry.Name())))
+		if slot, _, _ := strings.Cut(entry.Name(), "."); entry.Name() == slot+packetExt || entry.Name() == slot+spareExt {
+			owner = d.join(slotsDir, slot)
 		}
 		if missing(owner) {
 			_ = os.RemoveAll(d.join(filesDir, entry.Name()))
