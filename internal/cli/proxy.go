@@ -2,6 +2,7 @@ package cli
 
 import (
 	"cmp"
+	"context"
 	"os"
 	"path/filepath"
 	"strings"
@@ -9,6 +10,9 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"owenwork/internal/cli/display"
+	"owenwork/internal/runner/agentfile"
+	"owenwork/internal/runner/mcpserver"
 	"owenwork/internal/runner/proxy"
 	"owenwork/internal/settings"
 )
@@ -20,6 +24,10 @@ type proxyCommand struct {
 	pollMs                          uint32
 	once                            bool
 	settings                        settings.Values
+	// These are for a conductor's proxy.
+	mcp, noStamp bool
+	settleMs     uint32
+	session      string
 }
 
 func newProxy() *cobra.Command {
@@ -30,22 +38,29 @@ func newProxy() *cobra.Command {
 		Long: `Wait at a hub and run its command orders on this machine, as you.
 
 Each order runs in a process that outlives the proxy: on SIGINT or SIGTERM the
-proxy stops taking work and exits, and what is running still finishes.`,
-		Example: "  OWENWORK_TOKEN=... owenwork proxy --origin https://hub.example --cap 8",
+proxy stops taking work and exits, and what is running still finishes.
+
+With --mcp it serves a conductor, such as a Claude Code session, over stdin and
+stdout. It then claims only when asked to, and takes agent orders too.`,
+		Example: "  owenwork proxy --cap 8\n  claude mcp add conductor -- owenwork proxy --mcp",
 		Args:    exactly(),
 		RunE:    c.run,
 	}
 	flags := cmd.Flags()
-	flags.StringVar(&c.origin, "origin", "", "the hub's `URL` (default: the hubOrigin setting)")
-	flags.StringVar(&c.account, "as", "", "the `ACCOUNT` that commands see as OWENWORK_ACCOUNT")
+	addConnectFlags(flags, &c.origin, &c.account)
 	flags.StringVar(&c.name, "name", "", "the `NAME` that the hub shows (default: HOST/DIRECTORY)")
 	flags.StringSliceVar(&c.pools, "serve-pools", nil, "serve only these `POOLS`, separated by commas")
 	flags.IntVar(&c.cap, "cap", 0, "run at most `N` orders at once (default: the dispatchCap setting, or 3)")
 	flags.StringVar(&c.workflow, "workflow", "", "serve only the instance with this `ID`")
 	flags.Uint32Var(&c.pollMs, "poll-interval", 5000, "ask a hub that cannot wait for work every `MS` milliseconds")
 	flags.BoolVar(&c.once, "once", false, "start what is on offer now, and exit")
-	flags.StringVar(&c.settings.CacheDir, "cache-dir", "", "cache workflow definitions in `DIR`")
+	addCacheFlags(cmd, &c.settings)
 	flags.StringVar(&c.settings.StateDir, "state-dir", "", "keep the records and logs of orders in `DIR`")
+	flags.BoolVar(&c.mcp, "mcp", false, "serve a conductor as an MCP server on stdin and stdout")
+	flags.BoolVar(&c.noStamp, "no-stamp", false, "with --mcp, write no agent files, and return each order in full")
+	flags.Uint32Var(&c.settleMs, "settle-margin", 5000, "with --mcp, give Claude Code `MS` milliseconds to notice a new agent file")
+	flags.StringVar(&c.session, "session", "", "with --mcp, the `ID` under which \"release\" finds the agents' orders (default: $"+sessionVariable+")")
+	cmd.MarkFlagsMutuallyExclusive("mcp", "once")
 	return cmd
 }
 
@@ -92,7 +107,7 @@ func (c *proxyCommand) run(cmd *cobra.Command, _ []string) error {
 		CacheDir:     config.CacheDir,
 		Log:          log,
 	}
-	if config.CommandRouting == settings.RouteConductor {
+	if config.CommandRouting == settings.RouteConductor && !c.mcp {
 		log.Warn("commandRouting leaves every command to a conductor, so this proxy will claim nothing", "settings", config.Path)
 		cfg.Cap = 0
 	}
@@ -101,10 +116,28 @@ func (c *proxyCommand) run(cmd *cobra.Command, _ []string) error {
 		return err
 	}
 	log.Info("serving", "hub", client.Origin(), "cap", cfg.Cap, "dir", dir, "state", cfg.StateDir)
-	if c.once {
+	switch {
+	case c.mcp:
+		return c.conduct(ctx, p, config)
+	case c.once:
 		return p.Once(ctx)
 	}
 	return p.Run(ctx)
+}
+
+func (c *proxyCommand) conduct(ctx context.Context, p *proxy.Proxy, config *settings.Settings) error {
+	conductor := p.Conduct(proxy.Conducting{
+		AgentsDir:    agentfile.Dir(config.AgentsDir),
+		NoStamp:      c.noStamp,
+		SettleMargin: time.Duration(c.settleMs) * time.Millisecond,
+		Account:      config.Account,
+		Session:      cmp.Or(c.session, os.Getenv(sessionVariable)),
+		AllCommands:  config.CommandRouting == settings.RouteConductor,
+		Quote:        display.Command,
+	})
+	defer conductor.Close()
+	server := mcpserver.Server{Name: "owenwork-proxy", Version: version(), Tools: conductor.Tools()}
+	return server.Serve(ctx, os.Stdin, os.Stdout)
 }
 
 func poolNames(flag []string) (names []string) {

@@ -66,6 +66,8 @@ type Handout struct {
 	Key       string `json:"key,omitempty"`
 	Def       string `json:"def,omitempty"`
 	DefDigest string `json:"defDigest,omitempty"`
+	// PickupMs is how long the hub waits for first contact.
+	PickupMs int64 `json:"pickupMs,omitempty"`
 }
 
 // An ExpectedOutput is a path that an order owes.
@@ -109,6 +111,17 @@ type Bundle struct {
 	Version int          `json:"version,omitempty"`
 	Hash    string       `json:"hash"`
 	Steps   []BundleStep `json:"steps"`
+	Pins    []Pin        `json:"pins,omitempty"`
+	// Children holds, by hash, every definition that this one calls, directly or not.
+	Children map[string]*Bundle `json:"children,omitempty"`
+}
+
+// A Pin is the version of another workflow that a step calls.
+type Pin struct {
+	Call    string `json:"call"`
+	Name    string `json:"name"`
+	Version int    `json:"version,omitempty"`
+	Hash    string `json:"hash"`
 }
 
 // A BundleStep is one step of a [Bundle]. Judges are listed as steps.
@@ -124,4 +137,11 @@ type BundleStep struct {
 	Worker  string          `json:"worker,omitempty"`
 	Command string          `json:"command,omitempty"`
 	X       json.RawMessage `json:"x,omitempty"`
+	// Calls names the workflow that does the step's work, if one does.
+	Calls string `json:"calls,omitempty"`
+}
+
+// ForAgent reports whether the step's orders are an agent's to work.
+func (s *BundleStep) ForAgent() bool {
+	return s.Calls == "" && (s.Worker == "" || s.Worker == KindAgent)
 }

@@ -1,31 +1,29 @@
-// Package bundle caches the definitions that hubs publish, as
-// bundles/NAME/HASH/bundle.json in the cache directory.
+// Package bundle fetches and caches the definitions that hubs publish.
+//
+//	bundles/NAME/HASH/bundle.json        the definition, and where it came from
+//	bundles/NAME/HASH/templates/STEP.md  what `prepare` compiled
+//	bundles/NAME/HASH/users/ID           touched by each order that needs this version
 package bundle
 
 import (
 	"cmp"
 	"context"
-	"encoding/json"
-	"errors"
 	"fmt"
-	"os"
-	"path/filepath"
 	"slices"
-	"strings"
 	"time"
-
-	"github.com/google/renameio/v2"
 
 	"owenwork/internal/protocol"
 )
-
-const fileName = "bundle.json"
 
 // A Bundle is a definition, and when and where it was fetched.
 type Bundle struct {
 	Def       Def             `json:"def"`
 	FetchedAt protocol.Millis `json:"fetchedAt"`
 	Origin    string          `json:"origin"`
+	// ByHash says that an order or a caller named this version, which may not be the newest.
+	ByHash bool `json:"byHash,omitempty"`
+	// Children are all that it calls, directly or not. Each is cached on its own.
+	Children []*Bundle `json:"-"`
 }
 
 // A Def is one version of a workflow.
@@ -34,6 +32,7 @@ type Def struct {
 	Hash    string                `json:"hash"`
 	Version int                   `json:"version,omitempty"`
 	Steps   []protocol.BundleStep `json:"steps"`
+	Pins    []protocol.Pin        `json:"pins,omitempty"`
 }
 
 // Step returns the step with this name, or nil.
@@ -44,93 +43,63 @@ func (b *Bundle) Step(name string) *protocol.BundleStep {
 	return nil
 }
 
-// Fetch asks a hub for the newest version of a workflow.
-func Fetch(ctx context.Context, client *protocol.Client, name string) (*Bundle, error) {
-	served, err := client.Bundle(ctx, name, "")
+// Fetch asks a hub for the version of a workflow with the given hash, or with none the newest.
+func Fetch(ctx context.Context, client *protocol.Client, name, hash string) (*Bundle, error) {
+	served, err := client.Bundle(ctx, name, hash)
 	if err != nil {
 		return nil, fmt.Errorf("cannot fetch workflow %q: %w", name, err)
 	}
+	root, err := accept(served, name, client.Origin())
+	if err != nil {
+		return nil, err
+	}
+	if root.ByHash = hash != ""; root.ByHash && root.Def.Hash != hash {
+		return nil, fmt.Errorf("the hub was asked for workflow %q at %q, and served %q", name, hash, root.Def.Hash)
+	}
+	seen := map[string]bool{}
+	for pins := slices.Clone(root.Def.Pins); len(pins) > 0; pins = pins[1:] {
+		pin := pins[0]
+		switch child := served.Children[pin.Hash]; {
+		case child == nil || child.Hash != pin.Hash || cmp.Or(child.Name, pin.Name) != pin.Name:
+			return nil, fmt.Errorf("the hub serves workflow %q without the version of %q that it calls, %q", name, pin.Name, pin.Hash)
+		case !seen[pin.Hash]:
+			b, err := accept(child, pin.Name, root.Origin)
+			if err != nil {
+				return nil, err
+			}
+			b.ByHash, seen[pin.Hash] = true, true
+			root.Children, pins = append(root.Children, b), append(pins, b.Def.Pins...)
+		}
+	}
+	return root, nil
+}
+
+func accept(served *protocol.Bundle, name, origin string) (*Bundle, error) {
 	if served.Hash == "" || served.Steps == nil {
 		return nil, fmt.Errorf("the hub serves workflow %q without its hash or its steps", name)
 	}
-	for i := range served.Steps {
-		served.Steps[i].Command = "" // only an order's own packet says what to run
-	}
-	return &Bundle{
-		Def:       Def{Name: cmp.Or(served.Name, name), Hash: served.Hash, Version: served.Version, Steps: served.Steps},
+	b := &Bundle{
+		Def:       Def{Name: cmp.Or(served.Name, name), Hash: served.Hash, Version: served.Version, Steps: served.Steps, Pins: served.Pins},
 		FetchedAt: protocol.At(time.Now()),
-		Origin:    client.Origin(),
-	}, nil
+		Origin:    origin,
+	}
+	for i := range b.Def.Steps {
+		b.Def.Steps[i].Command = "" // only an order's own packet says what to run
+	}
+	if err := b.Def.check(); err != nil {
+		return nil, fmt.Errorf("workflow %q, as the hub serves it: %w", name, err)
+	}
+	return b, nil
 }
 
-// A Cache is the path of a cache directory.
-type Cache string
-
-// Store saves a bundle, and removes the versions that it supersedes at its hub.
-func (c Cache) Store(b *Bundle) error {
-	dir, err := c.dir(b.Def.Name, b.Def.Hash)
-	if err != nil {
-		return err
-	}
-	cached := c.versions(b.Origin, b.Def.Name)
-	if cached[dir] == nil {
-		data, err := json.MarshalIndent(b, "", "  ")
-		if err != nil {
-			return err
-		}
-		if err := os.MkdirAll(dir, 0o700); err != nil {
-			return err
-		}
-		if err := renameio.WriteFile(filepath.Join(dir, fileName), append(data, '\n'), 0o600); err != nil {
-			return err
+func (d *Def) check() error {
+	for i, step := range d.Steps {
+		switch {
+		case step.Name == "":
+			return fmt.Errorf("step %d has no name", i+1)
+		case len(step.X) > 0 && step.X[0] != '{' && string(step.X) != "null":
+			return fmt.Errorf("the x of step %q is not an object", step.Name)
 		}
 	}
-	delete(cached, dir)
-	for superseded := range cached {
-		err = errors.Join(err, os.RemoveAll(superseded))
-	}
-	return err
-}
-
-// Latest returns the version of a workflow that was last fetched from origin, or nil.
-func (c Cache) Latest(origin, name string) (latest *Bundle) {
-	for _, b := range c.versions(origin, name) {
-		if latest == nil || b.FetchedAt > latest.FetchedAt {
-			latest = b
-		}
-	}
-	return latest
-}
-
-// versions returns the readable bundles of one hub's workflow, by directory.
-func (c Cache) versions(origin, name string) map[string]*Bundle {
-	parent, err := c.dir(name)
-	if err != nil {
-		return nil
-	}
-	found := map[string]*Bundle{}
-	entries, _ := os.ReadDir(parent)
-	for _, entry := range entries {
-		dir, b := filepath.Join(parent, entry.Name()), new(Bundle)
-		data, err := os.ReadFile(filepath.Join(dir, fileName))
-		if err == nil && json.Unmarshal(data, b) == nil && b.Origin == origin {
-			found[dir] = b
-		}
-	}
-	return found
-}
-
-// dir returns a directory in the cache. A hub chose the segments, and pruning deletes, so each must be a plain name.
-func (c Cache) dir(segments ...string) (string, error) {
-	if c == "" {
-		return "", errors.New("there is no cache directory; name one with --cache-dir or OWENWORK_CACHE_DIR")
-	}
-	dir := filepath.Join(string(c), "bundles")
-	for _, segment := range segments {
-		if segment == "" || segment == "." || segment == ".." || strings.ContainsAny(segment, "/\\\x00") {
-			return "", fmt.Errorf("%q cannot be the name of a folder in the cache", segment)
-		}
-		dir = filepath.Join(dir, segment)
-	}
-	return dir, nil
+	return nil
 }

@@ -14,6 +14,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"owenwork/internal/process/processtest"
 	"owenwork/internal/protocol"
@@ -55,6 +56,15 @@ func Command(name, command string) Step {
 	return Step{Order: protocol.Order{Step: name, Command: command}}
 }
 
+// Agent returns a step for an agent, with the given x, which may be empty.
+func Agent(name, x string) Step {
+	step := Step{Order: protocol.Order{Step: name, Prompt: "Do " + name + "."}}
+	if x != "" {
+		step.X = json.RawMessage(x)
+	}
+	return step
+}
+
 // A Run is one claim of a step.
 type Run struct {
 	protocol.RunRef
@@ -74,6 +84,8 @@ type Run struct {
 type Hub struct {
 	// Terms are what an extended hub says of every lease. Set them before the first call.
 	Terms protocol.Lease
+	// Pickup is how long it says that it waits for first contact. It never acts on that.
+	Pickup time.Duration
 
 	t       testing.TB
 	dialect Dialect

@@ -1,8 +1,10 @@
 package hubtest
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
+	"fmt"
 	"net/http"
 	"slices"
 	"strconv"
@@ -32,7 +34,7 @@ func (h *Hub) answer(w http.ResponseWriter, r *http.Request) {
 			reply(w, protocol.WakeResponse{Cursor: h.cursor, Changed: err != nil || cursor < h.cursor})
 		})
 	case "workflows/" + Def:
-		h.update(func() { reply(w, h.bundle()) })
+		h.update(func() { reply(w, h.bundle(r.URL.Query().Get("hash"))) })
 	default:
 		reply(w, protocol.Errorf(http.StatusNotFound, "there is no %s", verb))
 	}
@@ -85,15 +87,15 @@ func (h *Hub) whatsNext(w http.ResponseWriter, r *http.Request) {
 func (h *Hub) take(req protocol.WhatsNextRequest) (orders []protocol.Handout) {
 	for _, run := range h.runs {
 		if run.requestID == req.RequestID {
-			orders = append(orders, handout(run))
+			orders = append(orders, h.handout(run))
 		}
 	}
 	if len(orders) > 0 {
 		return orders
 	}
 	for _, s := range h.eligible(req.Workflow) {
-		if len(orders) < req.Limit && slices.Contains(req.Kinds, s.Worker) {
-			orders = append(orders, handout(h.claim(s, req.RequestID)))
+		if len(orders) < req.Limit && slices.Contains(req.Kinds, s.kind()) {
+			orders = append(orders, h.handout(h.claim(s, req.RequestID)))
 		}
 	}
 	return orders
@@ -104,7 +106,7 @@ func (h *Hub) sweep(workflow string) (resp protocol.WhatsNextResponse) {
 	if workflow != "" {
 		resp.Workflow, resp.Def = workflow, Def
 		for _, s := range h.eligible(workflow) {
-			resp.Orders = append(resp.Orders, handout(h.claim(s, "")))
+			resp.Orders = append(resp.Orders, h.handout(h.claim(s, "")))
 		}
 		return resp
 	}
@@ -116,8 +118,22 @@ func (h *Hub) sweep(workflow string) (resp protocol.WhatsNextResponse) {
 	return resp
 }
 
-func handout(run *Run) protocol.Handout {
-	return protocol.Handout{Workflow: run.Workflow, Run: run.Run, Step: run.Step}
+func (h *Hub) handout(run *Run) protocol.Handout {
+	order := protocol.Handout{Workflow: run.Workflow, Run: run.Run, Step: run.Step, Prompt: run.order.Prompt}
+	for _, owed := range run.order.Owes {
+		order.ExpectedOutputs = append(order.ExpectedOutputs, protocol.ExpectedOutput{Path: owed.Path})
+	}
+	if h.dialect == Extended {
+		order.Worker, order.Def, order.DefDigest, order.PickupMs = run.order.Worker, Def, h.bundle("").Hash, h.Pickup.Milliseconds()
+	}
+	return order
+}
+
+func (s Step) kind() string {
+	if s.Worker == protocol.KindCommand && strings.Contains(string(s.X), `"conductor"`) {
+		return protocol.KindConducted
+	}
+	return cmp.Or(s.Worker, protocol.KindAgent)
 }
 
 func (h *Hub) eligible(workflow string) (steps []Step) {
@@ -134,10 +150,15 @@ func (h *Hub) eligible(workflow string) (steps []Step) {
 	return steps
 }
 
-func (h *Hub) bundle() protocol.Bundle {
-	b := protocol.Bundle{Name: Def, Hash: "185667e250be8706"}
-	for _, s := range h.steps {
-		b.Steps = append(b.Steps, protocol.BundleStep{Name: s.Step, Worker: s.Worker, Command: s.Command, X: s.X, Body: new("")})
+// bundle serves the definition. Each step that is added makes a new version, whose hash is the count of its steps.
+func (h *Hub) bundle(hash string) protocol.Bundle {
+	steps := h.steps
+	if n, err := strconv.Atoi(hash); err == nil && h.dialect == Extended {
+		steps = steps[:n]
+	}
+	b := protocol.Bundle{Name: Def, Hash: fmt.Sprintf("%016d", len(steps))}
+	for _, s := range steps {
+		b.Steps = append(b.Steps, protocol.BundleStep{Name: s.Step, Worker: s.Worker, Command: s.Command, X: s.X, Body: &s.Prompt})
 	}
 	return b
 }

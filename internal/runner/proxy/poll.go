@@ -9,16 +9,10 @@ import (
 	"time"
 
 	"owenwork/internal/protocol"
-	"owenwork/internal/runner/bundle"
-	"owenwork/internal/runner/execute"
 )
 
-const (
-	// sweepInterval is the longest time between sweeps, since a hub may notice its own timers only when swept.
-	sweepInterval = 30 * time.Second
-	// bundleLife is how long a definition is trusted not to have been published again.
-	bundleLife = time.Minute
-)
+// sweepInterval is the longest time between sweeps, since a hub may notice its own timers only when swept.
+const sweepInterval = 30 * time.Second
 
 // polling is what a sweeper keeps for a hub that cannot park, limit or filter a
 // claim, and whose orders do not say what kind they are.
@@ -28,12 +22,6 @@ type polling struct {
 	owed    bool
 	last    time.Time
 	cooling *cooling
-	bundles map[string]fetched
-}
-
-type fetched struct {
-	*bundle.Bundle
-	at time.Time
 }
 
 // pause returns the time until the next poll.
@@ -105,22 +93,20 @@ func (s *sweeper) dispatchSwept(ctx context.Context, workflow string, resp *prot
 	if len(resp.Orders) == 0 {
 		return nil
 	}
-	def, err := s.bundle(ctx, resp.Def)
-	if err != nil {
-		s.log.Warn("cannot tell which orders are commands", "workflow", workflow, "error", err)
-	}
 	now, cooling := time.Now(), s.poll.cooling
 	var ours, others []*job
 	var retries []time.Time
 	for _, order := range resp.Orders {
-		f := firing{workflow, order.Step, order.Key}
-		j := &job{
-			run:   protocol.RunRef{Workflow: workflow, Run: order.Run},
-			step:  order.Step,
-			ended: func(delivered bool) { cooling.ended(f, delivered, time.Now()) },
+		order.Workflow, order.Def = workflow, resp.Def
+		f, j, usable := firing{workflow, order.Step, order.Key}, newJob(order), false
+		j.ended = func(delivered bool) { cooling.ended(f, delivered, time.Now()) }
+		if def, err := s.definition(ctx, order); err == nil {
+			j.loan, usable = s.route(order, def)
+		} else {
+			s.log.Warn("cannot tell what kind an order is", "order", j.run, "error", err)
 		}
 		switch retry := cooling.retryAt(f); {
-		case def == nil || !isCommand(def.Step(order.Step)):
+		case !usable:
 			s.log.Info("leaving an order to a conductor", "step", j.step, "order", j.run)
 			others, retries = append(others, j), append(retries, now.Add(othersDelay))
 		case retry.After(now):
@@ -133,28 +119,4 @@ func (s *sweeper) dispatchSwept(ctx context.Context, workflow string, resp *prot
 		cooling.rest(workflow, len(others), slices.MinFunc(retries, time.Time.Compare))
 	}
 	return errors.Join(s.dispatch(ctx, ours), s.handBack(ctx, others, "", "this runner cannot run it now"))
-}
-
-// isCommand reports whether a step is for a proxy to run. One that the newest
-// definition lacks may be, and the child will judge by the order's own packet.
-func isCommand(step *protocol.BundleStep) bool {
-	return step == nil || step.Worker == protocol.KindCommand && !execute.Conducted(step.X)
-}
-
-// bundle returns a workflow's newest definition, from the cache if the hub will not serve it.
-func (s *sweeper) bundle(ctx context.Context, name string) (*bundle.Bundle, error) {
-	if known := s.poll.bundles[name]; time.Since(known.at) < bundleLife {
-		return known.Bundle, nil
-	}
-	cache := bundle.Cache(s.cfg.CacheDir)
-	b, err := bundle.Fetch(ctx, s.cfg.Client, name)
-	if err != nil {
-		if b = cache.Latest(s.cfg.Client.Origin(), name); b == nil {
-			return nil, err
-		}
-	} else if err := cache.Store(b); err != nil {
-		s.log.Warn("cannot cache a workflow", "name", name, "error", err)
-	}
-	s.poll.bundles[name] = fetched{b, time.Now()}
-	return b, nil
 }

@@ -35,6 +35,8 @@ type pool struct {
 	idle     []*child          // the longest idle first
 	// watched says of each slot that has a watcher whether it takes up a place.
 	watched map[string]bool
+	// limit is the number of places, and onLoan that of the orders which a conductor has.
+	limit, onLoan int
 }
 
 // A child is an exec process that takes orders from this proxy.
@@ -53,27 +55,75 @@ type job struct {
 	step string
 	// ended, if set, is told whether the order was delivered.
 	ended func(delivered bool)
+	// loan is set if the order goes to a conductor instead.
+	loan *loan
+}
+
+func newJob(order protocol.Handout) *job {
+	return &job{run: protocol.RunRef{Workflow: order.Workflow, Run: order.Run}, step: order.Step}
 }
 
 func (c *child) path() string { return c.slot.File().Name() }
 
 func newPool(p *Proxy) *pool {
-	pool := &pool{Proxy: p, freed: make(chan struct{}, 1), children: map[string]*child{}, watched: map[string]bool{}}
+	pool := &pool{Proxy: p, freed: make(chan struct{}, 1), children: map[string]*child{}, watched: map[string]bool{}, limit: p.cfg.Cap}
 	pool.watching, pool.stopWatching = context.WithCancel(context.Background())
 	return pool
 }
 
+// open marks the proxy as live, and adopts what earlier ones left.
+func (p *pool) open() (closePool func(), err error) {
+	disown, err := p.dir.Own(p.id)
+	if err != nil {
+		return nil, err
+	}
+	closePool = func() {
+		p.drain()
+		disown()
+	}
+	if err := p.adopt(); err != nil {
+		closePool()
+		return nil, err
+	}
+	return closePool, nil
+}
+
+// keepTidy retires idle children and adopts orphans until ctx ends.
+func (p *pool) keepTidy(ctx context.Context) {
+	for lease.Sleep(ctx, tidyInterval) {
+		p.retireIdle(time.Now().Add(-tidyInterval))
+		if err := p.adopt(); err != nil {
+			p.log.Warn("cannot read the state directory", "error", err)
+		}
+	}
+}
+
 // room returns how many more orders may run.
-func (p *pool) room() int {
+func (p *pool) room() int { return p.capacity().Free }
+
+func (p *pool) capacity() Capacity {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	room := p.cfg.Cap - (len(p.children) - len(p.idle))
+	room := p.limit - p.onLoan - (len(p.children) - len(p.idle))
 	for _, counts := range p.watched {
 		if counts {
 			room--
 		}
 	}
-	return max(room, 0)
+	return Capacity{Cap: p.limit, Free: max(room, 0)}
+}
+
+func (p *pool) setCap(n int) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.limit = n
+	p.signalFreed()
+}
+
+func (p *pool) setLent(n int) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.onLoan = n
 }
 
 func (p *pool) signalFreed() {

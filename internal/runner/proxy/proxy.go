@@ -1,5 +1,6 @@
 // Package proxy parks at a hub, claims the command orders that it has room for
-// and hands each to a detached exec child.
+// and hands each to a detached exec child. As a [Conductor] it also claims agent
+// orders, and passes them to the session that drives it.
 //
 // A proxy holds no lease and keeps nothing that matters in memory, so it may
 // be killed at any moment: the next one reads the state directory.
@@ -41,7 +42,7 @@ type Config struct {
 	// in the state directory whatever address the hub had when they began.
 	Workflow string
 	Pools    []string
-	// PollInterval and CacheDir matter only for a hub that cannot park a claim.
+	// PollInterval matters only for a hub that cannot park a claim.
 	PollInterval time.Duration
 	CacheDir     string
 	Log          *slog.Logger
@@ -81,12 +82,7 @@ func (p *Proxy) Run(ctx context.Context) error {
 		group.Go(func() error { return p.stayPresent(ctx) })
 		group.Go(func() error { return newSweeper(pool).run(ctx) })
 		group.Go(func() error {
-			for lease.Sleep(ctx, tidyInterval) {
-				pool.retireIdle(time.Now().Add(-tidyInterval))
-				if err := pool.adopt(); err != nil {
-					p.log.Warn("cannot read the state directory", "error", err)
-				}
-			}
+			pool.keepTidy(ctx)
 			return nil
 		})
 		return group.Wait()
@@ -108,16 +104,12 @@ func (p *Proxy) Once(ctx context.Context) error {
 }
 
 func (p *Proxy) withPool(ctx context.Context, serve func(context.Context, *pool) error) error {
-	disown, err := p.dir.Own(p.id)
+	pool := newPool(p)
+	closePool, err := pool.open()
 	if err != nil {
 		return err
 	}
-	defer disown()
-	pool := newPool(p)
-	defer pool.drain()
-	if err := pool.adopt(); err != nil {
-		return err
-	}
+	defer closePool()
 	return serve(ctx, pool)
 }
 

@@ -104,6 +104,9 @@ func (p *Proxy) inspect(path string) (entry, error) {
 	slot, err := p.dir.Take(path)
 	if errors.Is(err, state.ErrHeld) {
 		record, err := state.Peek(path)
+		if record.Kind == state.KindAgent { // another proxy is looking at it, as we are
+			return entry{}, nil
+		}
 		return entry{path: path, Record: record, live: true}, err
 	} else if err != nil {
 		return entry{}, err

@@ -34,31 +34,49 @@ type sweeper struct {
 	// requestID belongs to a claim whose answer we have not heard, and may have taken orders.
 	requestID string
 	poll      polling
+
+	// A conductor's proxy has a desk, a time by which to answer, and what it will answer with.
+	desk     *desk
+	until    time.Time
+	loans    []*loan
+	problems []string
 }
 
 func newSweeper(pool *pool) *sweeper {
-	return &sweeper{pool: pool, poll: polling{cursor: -1, cooling: newCooling(), bundles: map[string]fetched{}}}
+	return &sweeper{pool: pool, poll: polling{cursor: -1, cooling: newCooling()}}
 }
 
 // run sweeps until ctx ends or the hub refuses us for good.
 func (s *sweeper) run(ctx context.Context) error {
 	for failures := 0; ctx.Err() == nil; {
-		switch err := s.turn(ctx); {
-		case ctx.Err() != nil:
-		case err == nil:
-			failures = 0
-			s.rest(ctx)
-		case protocol.Refused(err) || protocol.StatusOf(err) == http.StatusUnauthorized:
+		err := s.turn(ctx)
+		if ctx.Err() == nil && final(err) {
 			return explain(err)
-		default:
-			failures++
-			pause := max(lease.Backoff(failures, maxErrorPause, mathrand.Float64()), protocol.RetryAfter(err))
-			s.log.Warn("cannot get work", "error", err, "retry", pause.Round(time.Millisecond))
-			lease.Sleep(ctx, pause)
 		}
+		failures = s.pause(ctx, err, failures)
 	}
 	s.withdraw(ctx)
 	return nil
+}
+
+// final reports whether a turn failed in a way that another would too.
+func final(err error) bool {
+	return protocol.Refused(err) || protocol.StatusOf(err) == http.StatusUnauthorized
+}
+
+// pause follows a turn that ended with err. It takes and returns the number of failures in a row.
+func (s *sweeper) pause(ctx context.Context, err error, failures int) int {
+	switch {
+	case ctx.Err() != nil:
+	case err == nil:
+		s.rest(ctx)
+		return 0
+	default:
+		pause := max(lease.Backoff(failures+1, maxErrorPause, mathrand.Float64()), protocol.RetryAfter(err))
+		s.log.Warn("cannot get work", "error", err, "retry", pause.Round(time.Millisecond))
+		lease.Sleep(ctx, pause)
+	}
+	return failures + 1
 }
 
 // turn sweeps once, if there is room and may be work.
@@ -108,7 +126,7 @@ func (s *sweeper) rest(ctx context.Context) {
 	}
 }
 
-// claim asks for up to limit commands. A hub that does not understand answers
+// claim asks for up to limit orders. A hub that does not understand answers
 // with its inbox, or with all that the pinned instance offers.
 func (s *sweeper) claim(ctx context.Context, limit int) (*protocol.WhatsNextResponse, error) {
 	if s.requestID == "" {
@@ -119,12 +137,15 @@ func (s *sweeper) claim(ctx context.Context, limit int) (*protocol.WhatsNextResp
 		ServePools: s.cfg.Pools,
 		Claim:      true,
 		Limit:      limit,
-		Kinds:      []string{protocol.KindCommand},
+		Kinds:      s.kinds(),
 		RequestID:  s.requestID,
 	}
-	ask := s.ask
-	if s.parks && ctx.Err() == nil {
-		ask, req.WaitMs = s.cfg.Client.WhatsNext, parkTime.Milliseconds()
+	ask, wait := s.ask, parkTime
+	if s.desk != nil {
+		wait = min(wait, time.Until(s.until))
+	}
+	if s.parks && ctx.Err() == nil && wait > 0 {
+		ask, req.WaitMs = s.cfg.Client.WhatsNext, wait.Milliseconds()
 	}
 	resp, err := ask(ctx, req)
 	if err == nil {
@@ -156,9 +177,12 @@ func (s *sweeper) dispatchClaimed(ctx context.Context, orders []protocol.Handout
 	if len(orders) == 1 {
 		s.awaitIdle(handoverPatience)
 	}
+	if s.desk != nil {
+		return s.dispatchConducted(ctx, orders)
+	}
 	var jobs []*job
 	for _, order := range orders {
-		jobs = append(jobs, &job{run: protocol.RunRef{Workflow: order.Workflow, Run: order.Run}, step: order.Step})
+		jobs = append(jobs, newJob(order))
 	}
 	return s.dispatch(ctx, jobs)
 }
@@ -169,7 +193,11 @@ func (s *sweeper) dispatch(ctx context.Context, jobs []*job) error {
 		if ctx.Err() != nil || s.room() == 0 {
 			return s.handBack(ctx, jobs[i:], "", "the runner has no room for it")
 		}
-		if err := s.start(j); err != nil {
+		if j.loan != nil {
+			if err := s.lend(ctx, j); err != nil {
+				return errors.Join(err, s.handBack(ctx, jobs[i+1:], "", "the runner cannot start it"))
+			}
+		} else if err := s.start(j); err != nil {
 			return errors.Join(err,
 				s.handBack(ctx, jobs[i:i+1], protocol.Crashed, err.Error()),
 				s.handBack(ctx, jobs[i+1:], "", "the runner cannot start it"))
