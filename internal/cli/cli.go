@@ -65,5 +65,6 @@ func newRoot() *cobra.Command {
 	root.Version, root.SilenceErrors, root.SilenceUsage = version(), true, true
 	root.AddCommand(newUp(), newFlow(), newProxy(), newExec(), newHub(), newVersion())
 	root.AddCommand(newHold(), newRelease(), newSettings(), newJoin(), newLogin())
+	root.AddCommand(newPrepare(), newLint())
 	return root
 }
