@@ -6,5 +6,6 @@
 //	lease     holds one order at a hub
 //	state     the records that let all of this survive kill -9
 //	bundle    the cache of workflow definitions
+//	agentfile the subagent files that a conductor is given
 //	hubtest   a hub for tests
 package runner

@@ -67,8 +67,10 @@ func (p *Proxy) Conduct(how Conducting) *Conductor {
 	return c
 }
 
-// Close drains the proxy, once no call is in flight. What is running, or lent, goes on without it.
+// Close drains the proxy. What is running, or lent, goes on without it.
 func (c *Conductor) Close() {
+	c.sweeping.Lock() // a cancelled wait may still be handing orders back
+	defer c.sweeping.Unlock()
 	c.stop()
 	c.background.Wait()
 	if c.closePool != nil {
