@@ -27,6 +27,8 @@ type sandbox struct {
 	// Every process started here, and all that it starts, inherits lifeline.
 	// Its other end reads EOF once they are all gone, however detached they were.
 	lifeline *os.File
+	// token is an admin's at the served hub, once there has been one.
+	token string
 }
 
 func newSandbox(t testing.TB) *sandbox {
@@ -39,6 +41,7 @@ func newSandbox(t testing.TB) *sandbox {
 		"HOME=" + filepath.Join(root, "home"),
 		"SANDBOX=" + root,
 		"GIT_CONFIG_NOSYSTEM=1",
+		"OWENLOOP_NO_KEYCHAIN=1",
 	}}
 	check(t, errors.Join(os.Mkdir(s.dir, 0o700), os.Mkdir(filepath.Join(root, "home"), 0o700)))
 

@@ -37,6 +37,9 @@ func (h *Hub) adopt(tx *store.Tx, f *store.Flow, def *workflow.Def) error {
 		h.contacts.apply(f, f.Run(run.ID))
 	}
 	tx.WithdrawAll(f) // labels and positions may have changed
+	if !def.SameRunner {
+		f.Runner = ""
+	}
 	for _, old := range f.Def().Steps {
 		if renamed := successor(f.Def(), old, def); renamed != nil {
 			f.Rename(old.Name, renamed.Name)
