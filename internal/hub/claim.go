@@ -123,7 +123,7 @@ func (h *Hub) fill(tx *store.Tx, c *claim) error {
 		}
 		c.Workflow = only.ID
 	}
-	if err := repeat(tx, c); err != nil || len(c.orders) > 0 {
+	if err := h.repeat(tx, c); err != nil || len(c.orders) > 0 {
 		return err
 	}
 	for _, queue := range tx.ReadyQueuesFor(c.by.Scope, c.by.Name) {
@@ -158,7 +158,7 @@ func (h *Hub) fill(tx *store.Tx, c *claim) error {
 	return nil
 }
 
-func repeat(tx *store.Tx, c *claim) error {
+func (h *Hub) repeat(tx *store.Tx, c *claim) error {
 	if c.RequestID == "" {
 		return nil
 	}
@@ -169,7 +169,7 @@ func repeat(tx *store.Tx, c *claim) error {
 		}
 		for _, run := range f.Leases() {
 			if f.Run(run.ID).Request == c.key() {
-				c.orders = append(c.orders, handout(f, run))
+				c.orders = append(c.orders, h.handout(f, run))
 			}
 		}
 	}
@@ -193,7 +193,7 @@ func (h *Hub) grant(tx *store.Tx, f *store.Flow, c *claim, run *engine.Run) {
 		keep(tx, f, c.by.Name)
 	}
 	h.watchLease(f, f.Track(run, c.by.Name, c.key()))
-	c.orders = append(c.orders, handout(f, run))
+	c.orders = append(c.orders, h.handout(f, run))
 }
 
 // sweep claims all that one instance offers, as owenloop's runner expects.
