@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"maps"
 	"slices"
-	"strings"
 
 	"owenwork/internal/hub/store"
 	"owenwork/internal/protocol"
@@ -59,47 +58,6 @@ func published(tx *store.Tx, name string) (store.Version, error) {
 		return version, notFound("no workflow named %q has been pushed%s", name, suggest(name, tx.Names()))
 	}
 	return version, nil
-}
-
-// Bundle serves a runner the version of a workflow with the given hash, or with none the newest.
-func (h *Hub) Bundle(ctx context.Context, p Principal, name, hash string) (*protocol.Bundle, error) {
-	var version store.Version
-	err := h.store.View(ctx, func(tx *store.Tx) error {
-		// What a cancelled instance cleans up with is stored, but was never published.
-		if version, _ = tx.Published(name, hash); version.Def == nil {
-			if def := tx.Definition(hash); def != nil && def.Name == name {
-				version.Def = def
-			}
-		}
-		return nil
-	})
-	serves := func(step *workflow.Step) bool {
-		return slices.ContainsFunc(pools(step), func(pool string) bool { return allows(p.Pools, pool) })
-	}
-	switch {
-	case err != nil:
-		return nil, explain(err)
-	case version.Def == nil && hash != "":
-		return nil, notFound("no version of %q has the hash %q", name, hash)
-	case version.Def == nil:
-		return nil, notFound("no workflow named %q has been pushed", name)
-	case p.Role < Operator && !slices.ContainsFunc(version.Steps, serves):
-		return nil, forbidden("no step of %s is in this token's pools, which are %s", name, strings.Join(p.Pools, ", "))
-	}
-	bundle := &protocol.Bundle{Reply: replyf("definition %s", name), Name: name, Version: version.Number, Hash: version.Hash()}
-	for _, step := range version.Steps {
-		bundle.Steps = append(bundle.Steps, protocol.BundleStep{
-			Name: step.Name, Consumes: pathList(step.Consumes), Produces: pathList(outputPaths(step)), Terminal: step.Terminal,
-			Body: &step.Body, Model: step.Model, Worker: step.Executor, Command: step.Command, X: step.X,
-		})
-	}
-	return bundle, nil
-}
-
-func pathList(paths []string) json.RawMessage {
-	list, err := protocol.Marshal(append([]string{}, paths...))
-	must(err)
-	return list
 }
 
 func outputPaths(step *workflow.Step) []string {
