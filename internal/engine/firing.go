@@ -157,24 +157,19 @@ func (in *Instance) obstacle(step *workflow.Step, f Firing) Deferral {
 // pace applies a step's cadence and daily cap, and returns how many runs are left today. Days are UTC.
 func (in *Instance) pace(step *workflow.Step, now time.Time) (why Deferral, until time.Time, left int) {
 	left = cmp.Or(step.MaxRunsPerDay, defaultRunsPerDay)
-	uncapped := step.Maps() && step.MaxRunsPerDay == 0
-	if uncapped {
+	if step.Maps() && step.MaxRunsPerDay == 0 {
 		left = math.MaxInt
 	}
-	midnight := now.Truncate(24 * time.Hour)
-	for _, run := range slices.Backward(in.stepRuns[step.Name]) {
-		if run.Outcome == Released {
-			continue
-		}
-		if next := run.ClaimedAt.Add(step.Cadence); step.Cadence > 0 && now.Before(next) {
+	runs := in.paced[step.Name]
+	if len(runs) > 0 && step.Cadence > 0 {
+		if next := runs[len(runs)-1].ClaimedAt.Add(step.Cadence); now.Before(next) {
 			return Cadence, next, left
 		}
-		if uncapped || run.ClaimedAt.Before(midnight) {
-			break
-		}
-		if left--; left == 0 {
-			return DailyBudget, midnight.Add(24 * time.Hour), 0
-		}
+	}
+	midnight := now.Truncate(24 * time.Hour)
+	earlier, _ := slices.BinarySearchFunc(runs, midnight, func(run *Run, t time.Time) int { return run.ClaimedAt.Compare(t) })
+	if left -= len(runs) - earlier; left <= 0 {
+		return DailyBudget, midnight.Add(24 * time.Hour), 0
 	}
 	return "", time.Time{}, left
 }

@@ -2,6 +2,7 @@ package engine
 
 import (
 	"slices"
+	"time"
 
 	"owenwork/internal/workflow"
 )
@@ -29,8 +30,10 @@ type stepIndex struct {
 	unready int // plain consumes that are not green
 	// elements holds, for a map, those that have a firing; for a reduce, those that it waits for.
 	elements bitset
-	// unleased holds those of a map's that no run has.
-	unleased bitset
+	// unleased holds those of a map's that no run has, and prompt those of them that are not postponed.
+	unleased, prompt bitset
+	postponed        postponements
+	until            map[int]time.Time // the postponements that still stand
 	// Of its artifacts, outstanding counts its elements too, and the other two do not.
 	outstanding, debts, settled int
 }
@@ -160,12 +163,17 @@ func (in *Instance) track(step *workflow.Step, element *Artifact) {
 		return
 	}
 	outputs := in.Outputs(step, element.Path)
-	if ready && len(outputs) < len(step.Produces) {
+	source := in.artifacts[element.Path+step.Over.Suffix]
+	skipped := in.options.CarrySkips && source != nil && source != element && source.State == Skipped
+	if (ready || skipped) && len(outputs) < len(step.Produces) {
 		in.unborn = append(in.unborn, Task{step.Name, element.Path})
 	}
 	fires := ready && slices.ContainsFunc(outputs, in.wanted)
 	elements.put(element.index, fires)
-	in.steps[step.Index].unleased.put(element.index, fires && in.leases[Task{step.Name, element.Path}] == nil)
+	state, free := &in.steps[step.Index], fires && in.leases[Task{step.Name, element.Path}] == nil
+	state.unleased.put(element.index, free)
+	state.prompt.put(element.index, free)
+	delete(state.until, element.index)
 }
 
 // trackLease follows the start or the end of a run.

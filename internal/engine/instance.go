@@ -51,6 +51,9 @@ type Options struct {
 	LeaseTTL time.Duration
 	// Lasting leases outlive any silence, for a caller that watches its workers itself.
 	Lasting bool
+	// CarrySkips has a map skip an element whose input was skipped. Without it
+	// the output never comes to exist, and a reduce waits for it for ever.
+	CarrySkips bool
 	// Library returns the definition that a calls step would start now, or nil.
 	Library func(name string) *workflow.Def
 }
@@ -70,8 +73,8 @@ type Instance struct {
 	// Derived from the above.
 	index
 	runsByID map[string]*Run
-	history  map[Task][]*Run // in claim order
-	stepRuns map[string][]*Run
+	history  map[Task][]*Run   // in claim order
+	paced    map[string][]*Run // by step, in claim order, without those released
 	leases   map[Task]*Run
 	open     map[string]int // live runs by step
 
@@ -126,7 +129,7 @@ func Restore(saved Saved, options Options) *Instance {
 		clock:     saved.Clock,
 		runsByID:  make(map[string]*Run, len(saved.Runs)),
 		history:   map[Task][]*Run{},
-		stepRuns:  map[string][]*Run{},
+		paced:     map[string][]*Run{},
 		leases:    map[Task]*Run{},
 		open:      map[string]int{},
 	}

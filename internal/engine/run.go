@@ -63,7 +63,9 @@ func (in *Instance) addRun(run *Run) {
 	in.runs = append(in.runs, run)
 	in.runsByID[run.ID] = run
 	in.history[run.Task] = append(in.history[run.Task], run)
-	in.stepRuns[run.Step] = append(in.stepRuns[run.Step], run)
+	if run.Outcome != Released {
+		in.paced[run.Step] = append(in.paced[run.Step], run)
+	}
 	if run.Live() {
 		in.leases[run.Task] = run
 		in.open[run.Step]++
@@ -135,7 +137,11 @@ func (in *Instance) Close(id string, outcome Outcome, now time.Time) error {
 }
 
 func (in *Instance) end(run *Run, outcome Outcome, now time.Time) {
-	run.Outcome = outcome
+	if run.Outcome = outcome; outcome == Released {
+		runs := in.paced[run.Step]
+		i, _ := slices.BinarySearchFunc(runs, run.Seq, func(r *Run, seq int) int { return cmp.Compare(r.Seq, seq) })
+		in.paced[run.Step] = slices.Delete(runs, i, i+1)
+	}
 	if run.Live() {
 		run.Order, run.EndedAt = nil, now
 		delete(in.leases, run.Task)

@@ -47,10 +47,7 @@ func (h *Hub) adopt(tx *store.Tx, f *store.Flow, def *workflow.Def) error {
 	f.Tidy(tx.Now)
 	h.watchLeases(f)
 	for _, m := range f.Family() {
-		if caller := m.Caller(); caller != nil && (caller.Cancelled() || caller.Callee(m.Call) != m) {
-			m.Call = ""
-			h.cancel(tx, m, "its caller no longer calls it")
-		}
+		h.cancelIfUncalled(tx, m)
 	}
 	return nil
 }
@@ -63,7 +60,7 @@ func successor(before *workflow.Def, old *workflow.Step, def *workflow.Def) *wor
 	}
 	for _, step := range def.Steps {
 		sameOutput := slices.ContainsFunc(old.Produces, func(o *workflow.Output) bool { return slices.Contains(outputPaths(step), o.Name) })
-		if before.Step(step.Name) == nil && (sameOutput || step.Command+step.Body != "" && step.Command == old.Command && step.Body == old.Body) {
+		if before.Step(step.Name) == nil && step.Judge == nil && (sameOutput || step.Command+step.Body != "" && step.Command == old.Command && step.Body == old.Body) {
 			return step
 		}
 	}

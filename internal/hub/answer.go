@@ -92,8 +92,22 @@ func (h *Hub) Provide(ctx context.Context, _ Principal, req protocol.ProvideRequ
 		if f.Def().Input(req.Name) != nil && holds(f.Artifact(req.Name), value) {
 			return req.Name + " already has that value", nil
 		}
+		if source := fedFrom(f, req.Name); source != "" && !engine.SameValue(f.Caller().Artifact(source).Value, value) {
+			return "", conflict("%q takes its value from %s in %s, which called this instance; change it there", req.Name, source, f.Parent)
+		}
 		return "provided " + req.Name, f.Provide(req.Name, value, tx.Now)
 	})
+}
+
+// fedFrom returns the artifact of f's caller whose value would overwrite any other that an input is given, or "".
+func fedFrom(f *store.Flow, input string) string {
+	if f.Call != "" {
+		source := f.Caller().Def().Output(f.Call).Step.Call.Inputs[input]
+		if a := f.Caller().Artifact(source); a != nil && a.Value != nil {
+			return source
+		}
+	}
+	return ""
 }
 
 // Accept turns an artifact green on a person's word.
@@ -207,7 +221,7 @@ func (h *Hub) RejectArtifact(ctx context.Context, _ Principal, req protocol.Reje
 			return "", err
 		}
 		// A calls output has passed the reject down to whatever built its value.
-		for f.Callee(a.Path) != nil {
+		for f.Callee(a.Path) != nil && f.Callee(a.Path).Result() != nil {
 			f, a = f.Callee(a.Path), f.Callee(a.Path).Result()
 		}
 		pardon(f, a.Task())

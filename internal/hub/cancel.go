@@ -28,6 +28,19 @@ func (h *Hub) Cancel(ctx context.Context, _ Principal, req protocol.CancelReques
 	})
 }
 
+// cancelIfUncalled ends a child whose caller has dropped the call, or was cancelled.
+// A caller's clean-up can make a call due, and so start a child after the cancel.
+func (h *Hub) cancelIfUncalled(tx *store.Tx, f *store.Flow) {
+	switch caller := f.Caller(); {
+	case caller == nil:
+	case caller.Callee(f.Call) != f:
+		f.Call = ""
+		h.cancel(tx, f, "its caller no longer calls it")
+	case caller.Cancelled():
+		h.cancel(tx, f, caller.CancelReason)
+	}
+}
+
 // cancel ends one flow, and returns the ids of the runs that it closed.
 func (h *Hub) cancel(tx *store.Tx, f *store.Flow, reason string) (closed []string) {
 	if f.Cancelled() {

@@ -51,6 +51,8 @@ func (h *Hub) Emit(ctx context.Context, p Principal, req protocol.EmitRequest) (
 		case req.Offset != nil && *req.Offset >= 0 && *req.Offset+len(req.Members) <= run.Emitted:
 		case !run.Live():
 			return nil, leaseEnded(run)
+		case !owesCollection(f, run):
+			return nil, badRequest("the run %s owes no collection", run.ID)
 		case req.Offset != nil && *req.Offset != run.Emitted:
 			return nil, conflict("the run has emitted %d members, so that must be the offset", run.Emitted)
 		default:
@@ -69,6 +71,11 @@ func (h *Hub) Emit(ctx context.Context, p Principal, req protocol.EmitRequest) (
 			Count:          run.Emitted,
 		}, nil
 	})
+}
+
+func owesCollection(f *store.Flow, run *store.Run) bool {
+	seal := f.Def().Step(run.Step).Collection()
+	return seal != nil && run.Order.Owed(seal.Name) != nil && f.Artifact(seal.Name).State != engine.Skipped
 }
 
 // Retract drops an element of a collection that the run consumes, and closes the run.

@@ -36,13 +36,16 @@ type bench struct {
 }
 
 // scenario runs fn on a new instance of the workflow with the given steps, which may follow inputs.
-func scenario(t *testing.T, yaml string, fn func(*bench)) {
+func scenario(t *testing.T, yaml string, fn func(*bench), callees ...string) {
 	t.Helper()
 	db := filepath.Join(t.TempDir(), "hub.db")
 	synctest.Test(t, func(t *testing.T) {
 		b := &bench{T: t, ctx: t.Context(), db: db}
 		b.open(true)
 		defer func() { b.close() }()
+		for _, callee := range callees {
+			b.publish(callee)
+		}
 		b.push(yaml)
 		b.id = b.start()
 		fn(b)
@@ -102,7 +105,12 @@ func second[T any](_ T, err error) error { return err }
 
 func (b *bench) push(yaml string) {
 	b.Helper()
-	if response := ok(b.hub.Publish(b.ctx, person, protocol.PublishRequest{YAML: "name: test\n" + yaml}))(b); !response.OK {
+	b.publish("name: test\n" + yaml)
+}
+
+func (b *bench) publish(yaml string) {
+	b.Helper()
+	if response := ok(b.hub.Publish(b.ctx, person, protocol.PublishRequest{YAML: yaml}))(b); !response.OK {
 		b.Fatal(response.Error)
 	}
 }

@@ -15,7 +15,7 @@ func (h *Hub) reconcile(tx *store.Tx, f *store.Flow) {
 	for changed := true; changed; {
 		changed = false
 		for _, m := range f.Family() {
-			if !m.Cancelled() {
+			if h.cancelIfUncalled(tx, m); !m.Cancelled() {
 				unstuck := m.Unstick(tx.Now)
 				changed = m.Maintain(tx.Now) || unstuck || changed
 			}
@@ -71,7 +71,7 @@ func (h *Hub) offerAffected(tx *store.Tx, f *store.Flow, tasks []engine.Task) {
 // transaction, which saves a chain a sync a step. The step is on offer afterwards if it has more.
 func (h *Hub) offer(tx *store.Tx, f *store.Flow, step *workflow.Step, c *claim) {
 	var soonest time.Time
-	for firing := range f.Unleased(step) {
+	for firing := range f.Prompt(step, tx.Now) {
 		at, r := consider(f, step, firing, tx.Now)
 		if at.Equal(tx.Now) && h.handOver(tx, f, step, firing, c) {
 			continue
@@ -79,9 +79,13 @@ func (h *Hub) offer(tx *store.Tx, f *store.Flow, step *workflow.Step, c *claim) 
 		if !at.IsZero() && (soonest.IsZero() || at.Before(soonest)) {
 			soonest = at
 		}
-		if r.hold == "" && !r.notBefore.After(tx.Now) {
+		if r.hold != "" {
+			continue
+		}
+		if !r.notBefore.After(tx.Now) {
 			break // what stopped this firing stops the rest
 		}
+		f.Postpone(firing, r.notBefore)
 	}
 	if soonest.IsZero() {
 		tx.Withdraw(f, step.Name)

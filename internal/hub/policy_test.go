@@ -287,3 +287,13 @@ func TestAnEffectIsHeldHoweverItsInputChanged(t *testing.T) {
 		b.stands("done: quote=done pay=done")
 	})
 }
+
+func TestAJudgeIsNotTakenForARemovedIrreversibleStep(t *testing.T) {
+	deploy := "steps:\n" + command("deploy", "", "out", ", terminal: true") + "- {name: wait, executor: human, produces: [ok]}\n"
+	scenario(t, deploy, func(b *bench) {
+		b.pay("deploy")
+		b.adopt("steps: [{name: wait, executor: human, produces: [{name: ok, judges: [{name: j, executor: command, command: run}]}]}]")
+		b.adopt(deploy)
+		b.stands("waiting: deploy=held wait=approval")
+	})
+}

@@ -22,7 +22,7 @@ func skip(f *store.Flow, run *store.Run, path, text string, now time.Time) error
 // Skip says that a run will not build one of its outputs. The run closes if it owes nothing else.
 func (h *Hub) Skip(ctx context.Context, p Principal, req protocol.RejectRequest) (*protocol.Ack, error) {
 	return updateRun(ctx, h, p, req.RunRef, func(tx *store.Tx, f *store.Flow, run *store.Run) (*protocol.Ack, error) {
-		if reply, answered := run.Replies[req.Path]; !answered || reply.Digest != "" {
+		if reply, answered := run.Replies[req.Path]; !answered || reply.Digest != "" || run.Outcome == engine.Failed {
 			switch {
 			case !run.Live():
 				return nil, leaseEnded(run)

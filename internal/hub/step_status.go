@@ -1,7 +1,6 @@
 package hub
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -45,16 +44,13 @@ func stepStatuses(f *store.Flow, now time.Time) []protocol.StepStatus {
 		}
 		rows = append(append(rows, s), stopped[:min(len(stopped), maxElementRows)]...)
 
-		if step.Call != nil {
-			if child := f.Callee(step.Produces[0].Name); child != nil && (s.State == protocol.StepCalling || child.Cancelled()) {
-				for _, row := range stepStatuses(child, now) {
-					row.Workflow, row.Step = cmp.Or(row.Workflow, child.ID), step.Name+"/"+row.Step
-					rows = append(rows, row)
-				}
-			}
+		if child := callee(f, step); child != nil && (s.State == protocol.StepCalling || child.Cancelled()) {
+			rows = append(rows, childStatuses(child, step.Name, now)...)
+		} else if child != nil {
+			rows = append(rows, cleanUps(child, step.Name+"/", now)...)
 		}
 	}
-	return rows
+	return append(rows, droppedCleanUps(f, "", now)...)
 }
 
 // stoppedElements describes the elements that a step has made, or maps, and that wait for a person.
@@ -111,16 +107,16 @@ func stepStatus(f *store.Flow, step *workflow.Step, now time.Time) protocol.Step
 	return s
 }
 
-// firstFiring prefers one that can be claimed now.
-func firstFiring(f *store.Flow, step *workflow.Step, now time.Time) (first engine.Firing, due bool) {
-	for firing := range f.Unleased(step) {
-		if !rule(f, step, firing.Task).notBefore.After(now) {
-			return firing, true
-		} else if !due {
-			first, due = firing, true
+// firstFiring returns one that can be claimed now, or else the one that is due soonest.
+func firstFiring(f *store.Flow, step *workflow.Step, now time.Time) (firing engine.Firing, due bool) {
+	for firing = range f.Prompt(step, now) {
+		notBefore := rule(f, step, firing.Task).notBefore
+		if due = true; !notBefore.After(now) {
+			break
 		}
+		f.Postpone(firing, notBefore)
 	}
-	return first, due
+	return firing, due
 }
 
 func tally(f *store.Flow, step *workflow.Step) *protocol.Tally {
@@ -214,7 +210,7 @@ func describeCall(s *protocol.StepStatus, f *store.Flow, step *workflow.Step) {
 	case a.State == engine.Rejected || child == nil:
 		s.State, s.Path = protocol.StepFailed, a.Path
 		s.Detail, s.Tail, _ = strings.Cut("it cannot call "+step.Call.Def+": "+a.LastReason().Text, "\n")
-	case child.Done():
+	case child.Done() && !child.Working() && !child.Offering(): // an atLeastOne group is done before all of it is built
 		s.State, s.Path, s.Detail = protocol.StepFailed, a.Path, step.Call.Def+" has finished without a result; skip this step, or retry it"
 	default:
 		s.State, s.Detail = protocol.StepCalling, step.Call.Def+" ("+child.ID+")"

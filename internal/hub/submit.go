@@ -113,7 +113,9 @@ func closeIfOver(f *store.Flow, run *store.Run, now time.Time) {
 			end(f, run, engine.NoWork, debt.Path+" failed its schema too often", now)
 			return
 		}
-		paid = paid && (reply.Outcome.Accepted() && !reply.Open || f.Artifact(debt.Path).State == engine.Skipped && f.Stale(run.Run) == "")
+		// Members that come after the run's own seal are refused, but the seal stays paid.
+		built := reply.Outcome.Accepted() || reply.Outcome == protocol.SealedRejected
+		paid = paid && (built && !reply.Open || f.Artifact(debt.Path).State == engine.Skipped && f.Stale(run.Run) == "")
 	}
 	if paid {
 		end(f, run, engine.OK, run.Note, now)

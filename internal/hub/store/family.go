@@ -36,7 +36,7 @@ func (fam *family) newFlow(id string) *Flow {
 }
 
 func (fam *family) options() engine.Options {
-	return engine.Options{LeaseTTL: fam.tx.store.leaseTTL, Lasting: fam.scope != "", Library: fam.library}
+	return engine.Options{LeaseTTL: fam.tx.store.leaseTTL, Lasting: fam.scope != "", CarrySkips: true, Library: fam.library}
 }
 
 func (fam *family) library(name string) *workflow.Def {
