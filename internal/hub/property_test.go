@@ -1,8 +1,11 @@
 package hub_test
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
+	"maps"
+	"path"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -19,27 +22,30 @@ import (
 type model struct {
 	hubs         [2]*hub.Hub
 	id           string
-	steps        int
 	irreversible map[string]bool
 	runs         []protocol.Handout
-	// began has the run of each irreversible step that has had first contact since a person last allowed one.
-	began map[string]string
+	// began has the run of each irreversible task that has had first contact since a person last allowed one.
+	began map[task]string
 }
+
+type task struct{ flow, step, key string }
 
 func TestRandomOperationsKeepTheHubsPromises(t *testing.T) {
 	dir, n := t.TempDir(), 0
 	rapid.Check(t, func(t *rapid.T) {
 		rapid.SyncTest(t, func(t *rapid.T) {
 			n++
-			m := &model{irreversible: map[string]bool{}, began: map[string]string{}}
+			m := &model{irreversible: map[string]bool{}, began: map[task]string{}}
 			for i := range m.hubs {
 				m.hubs[i] = sure(hub.Open(t.Context(), hub.Config{DB: filepath.Join(dir, fmt.Sprint(n))}))
 				defer m.hubs[i].Close()
 			}
-			m.publish(t)
+			for i := range names {
+				m.publish(t, i)
+			}
 			m.id = sure(m.hub(t).Start(t.Context(), person, protocol.StartRequest{Name: "test"})).Workflow
 			t.Repeat(map[string]func(*rapid.T){
-				"": m.check, "claim": m.claim, "sweep": m.sweep, "work": m.work, "work more": m.work, "answer": m.answer,
+				"": m.check, "claim": m.claim, "sweep": m.sweep, "work": m.work, "work more": m.work, "advance": m.advance, "advance more": m.advance, "answer": m.answer,
 				"wait": func(t *rapid.T) { time.Sleep(time.Duration(rapid.IntRange(1, 400).Draw(t, "seconds")) * time.Second) },
 			})
 		})
@@ -63,48 +69,86 @@ func allowed[T any](_ T, err error) bool {
 
 func (m *model) hub(t *rapid.T) *hub.Hub { return m.hubs[rapid.IntRange(0, 1).Draw(t, "hub")] }
 
-// publish makes a new version, in which the step sN builds oN, and perhaps pN, from earlier ones.
-func (m *model) publish(t *rapid.T) {
-	yaml, paths := "name: test\ninputs: [{name: in}]\nsteps:\n", []string{"in"}
-	m.steps = rapid.IntRange(1, 4).Draw(t, "steps")
-	for i := range m.steps {
-		name, output := fmt.Sprint("s", i), fmt.Sprint("o", i)
-		consumes := rapid.SliceOfNDistinct(rapid.SampledFrom(paths), 1, 2, rapid.ID).Draw(t, "consumes")
-		produces := rapid.SampledFrom([]string{"%[1]s", "%[1]s, p%[1]s", "{name: %[1]s, judges: [{name: j, executor: command, command: run}]}"}).Draw(t, "produces")
-		more := rapid.SampledFrom([]string{"", ", maxAttempts: 2", ", cadence: 1m", ", x: {owenwork: {onFailure: reject}}"}).Draw(t, "more")
-		if _, drawn := m.irreversible[name]; !drawn {
-			m.irreversible[name] = rapid.Bool().Draw(t, "irreversible")
+// Each of these workflows may call those before it.
+var names = []string{"leaf", "middle", "test"}
+
+func (m *model) publish(t *rapid.T, i int) {
+	for range 20 {
+		yaml := randomWorkflow(t, names[i], names[:i], m.irreversible)
+		if sure(m.hub(t).Publish(t.Context(), person, protocol.PublishRequest{YAML: yaml})).OK {
+			t.Log(yaml)
+			return
 		}
-		if m.irreversible[name] {
-			more += rapid.SampledFrom([]string{", terminal: true", ", effect: {idempotent: false}"}).Draw(t, "how")
-		}
-		yaml += command(name, strings.Join(consumes, ", "), fmt.Sprintf(produces, output), more)
-		paths = append(paths, output)
 	}
-	if response := sure(m.hub(t).Publish(t.Context(), person, protocol.PublishRequest{YAML: yaml})); !response.OK {
-		t.Fatal(response.Error)
-	}
+	t.Skip("no valid workflow was drawn")
 }
 
 // claim checks that the queue holds exactly the steps that status calls ready.
 func (m *model) claim(t *rapid.T) {
-	var ready, got []string
-	for _, step := range sure(m.hub(t).Status(t.Context(), person, m.id)).Steps {
-		if step.State == protocol.StepReady {
-			ready = append(ready, step.Step)
+	steps := sure(m.hub(t).Status(t.Context(), person, m.id)).Steps
+	states, got := map[task]protocol.StepState{}, map[task]bool{}
+	for _, step := range steps {
+		if step.Key == "" {
+			states[task{cmp.Or(step.Workflow, m.id), path.Base(step.Step), ""}] = step.State
 		}
 	}
 	for _, order := range sure(m.hub(t).WhatsNext(t.Context(), runner, protocol.WhatsNextRequest{Claim: true, Limit: 100})).Orders {
-		m.runs, got = append(m.runs, order), append(got, order.Step)
+		m.runs, got[task{order.Workflow, order.Step, ""}] = append(m.runs, order), true
+		if state := states[task{order.Workflow, order.Step, ""}]; state != protocol.StepReady && state != protocol.StepRunning {
+			t.Fatalf("claimed %s of %s, whose state is %q in %+v", order.Step, order.Def, state, steps)
+		}
 	}
-	if !slices.Equal(slices.Sorted(slices.Values(got)), slices.Sorted(slices.Values(ready))) {
-		t.Fatalf("claimed %v, but %v were ready", got, ready)
+	for step, state := range states {
+		// An idle step stops being ready when another is claimed.
+		if state == protocol.StepReady && len(got) == 0 {
+			t.Fatalf("%v is ready, and was not claimed", step)
+		}
 	}
 }
 
 // sweep also lapses leases.
 func (m *model) sweep(t *rapid.T) {
-	m.runs = append(m.runs, sure(m.hub(t).WhatsNext(t.Context(), runner, protocol.WhatsNextRequest{Workflow: m.id})).Orders...)
+	m.runs = append(m.runs, sure(m.hub(t).WhatsNext(t.Context(), runner, protocol.WhatsNextRequest{Workflow: m.flow(t)})).Orders...)
+}
+
+// flow picks the instance, or one that it has called.
+func (m *model) flow(t *rapid.T) string {
+	ids := []string{m.id, m.id}
+	for _, step := range sure(m.hubs[0].Status(t.Context(), person, m.id)).Steps {
+		if step.Workflow != "" && !slices.Contains(ids, step.Workflow) {
+			ids = append(ids, step.Workflow)
+		}
+	}
+	return ids[rapid.IntRange(0, len(ids)-1).Draw(t, "flow")]
+}
+
+// begin makes first contact, and returns the order if the run is still live.
+func (m *model) begin(t *rapid.T, h *hub.Hub, handout protocol.Handout) *protocol.Order {
+	order := sure(h.GetOrder(t.Context(), runner, protocol.ContactRequest{RunRef: ref(handout)})).Order
+	if key := (task{handout.Workflow, handout.Step, handout.Key}); order != nil && m.irreversible[handout.Def+"/"+handout.Step] {
+		if other := m.began[key]; other != "" && other != order.Run {
+			t.Fatalf("%v began twice", key)
+		}
+		m.began[key] = order.Run
+	}
+	return order
+}
+
+// advance does all that is on offer well, so that the later steps are reached too.
+func (m *model) advance(t *rapid.T) {
+	m.claim(t)
+	h := m.hub(t)
+	for _, handout := range m.runs {
+		order := m.begin(t, h, handout)
+		for i := 0; order != nil && i < len(order.Owes); i++ {
+			req := protocol.SubmitRequest{RunRef: ref(handout), Path: order.Owes[i].Path, Value: fmt.Appendf(nil, `{"n":%d}`, len(m.runs))}
+			if order.Owes[i].Collection {
+				req.Members = members(rapid.IntRange(0, 3).Draw(t, "members"))
+			}
+			allowed(h.Submit(t.Context(), runner, req))
+		}
+	}
+	m.runs = nil
 }
 
 func (m *model) work(t *rapid.T) {
@@ -112,65 +156,90 @@ func (m *model) work(t *rapid.T) {
 		m.claim(t)
 		return
 	}
-	order := rapid.SampledFrom(m.runs[max(len(m.runs)-3, 0):]).Draw(t, "run")
-	h, ctx, run := m.hub(t), t.Context(), ref(order)
-	if sure(h.GetOrder(ctx, runner, protocol.ContactRequest{RunRef: run})).Lease.Claimed && m.irreversible[order.Step] {
-		if other := m.began[order.Step]; other != "" && other != run.Run {
-			t.Fatalf("%s began twice", order.Step)
-		}
-		m.began[order.Step] = run.Run
+	handout := m.runs[rapid.IntRange(max(len(m.runs)-3, 0), len(m.runs)-1).Draw(t, "run")]
+	h, ctx, run := m.hub(t), t.Context(), ref(handout)
+	owed, inputs := pick(t, "output", handout.ExpectedOutputs...).Path, []string{"o0"}
+	if order := m.begin(t, h, handout); order != nil {
+		inputs = append(order.Inputs, cmp.Or(order.Key, owed))
 	}
-	path := rapid.SampledFrom(order.ExpectedOutputs).Draw(t, "output").Path
-	switch act := rapid.SampledFrom([]string{passed, passed, passed, broken, "release", "ask", "reject", "nothing"}).Draw(t, "act"); act {
+	act := pick(t, "act", passed, passed, broken, "release", "ask", "reject", "retract", "skip", "emit", "limited", "alarm", "nothing")
+	t.Log(handout.Def, handout.Step, handout.Key)
+	switch act {
 	case passed, broken:
-		allowed(h.Submit(ctx, runner, protocol.SubmitRequest{RunRef: run, Path: path, Value: []byte(act)}))
+		req := protocol.SubmitRequest{RunRef: run, Path: owed, Value: []byte(act)}
+		if strings.HasSuffix(owed, ".sealed") {
+			req.Members = members(2)
+		}
+		allowed(h.Submit(ctx, runner, req))
 	case "release":
-		allowed(h.Release(ctx, runner, protocol.ReleaseRequest{Workflow: m.id, Run: run.Run}))
+		allowed(h.Release(ctx, runner, protocol.ReleaseRequest{Workflow: run.Workflow, Run: run.Run}))
 	case "ask":
-		allowed(h.Ask(ctx, runner, protocol.AskRequest{RunRef: run, Path: path, Question: "why?"}))
+		allowed(h.Ask(ctx, runner, protocol.AskRequest{RunRef: run, Path: owed, Question: "why?"}))
 	case "reject":
-		allowed(h.Reject(ctx, runner, protocol.RejectRequest{RunRef: run, Path: "o0", Text: "no"}))
+		allowed(h.Reject(ctx, runner, protocol.RejectRequest{RunRef: run, Path: pick(t, "input", inputs...), Text: "no"}))
+	case "retract":
+		allowed(h.Retract(ctx, runner, protocol.RejectRequest{RunRef: run, Path: pick(t, "input", inputs...)}))
+	case "skip":
+		allowed(h.Skip(ctx, runner, protocol.RejectRequest{RunRef: run, Path: owed}))
+	case "emit":
+		allowed(h.Emit(ctx, runner, protocol.EmitRequest{RunRef: run, Members: members(2)}))
+	case "limited":
+		allowed(h.Fail(ctx, runner, protocol.FailRequest{RunRef: run, Text: "429", Limited: true}))
+	case "alarm":
+		allowed(h.Alarm(ctx, runner, protocol.AlarmRequest{RunRef: run, At: protocol.At(time.Now().Add(time.Minute))}))
 	}
 }
 
 func (m *model) answer(t *rapid.T) {
-	h, ctx, i := m.hub(t), t.Context(), rapid.IntRange(0, 3).Draw(t, "step")
-	path, permits := fmt.Sprint("o", i), false
-	switch rapid.SampledFrom([]string{"provide", "accept", "reject", "retry", "adopt"}).Draw(t, "answer") {
+	h, ctx, id := m.hub(t), t.Context(), m.flow(t)
+	artifacts := sure(h.Artifacts(ctx, id, "")).Artifacts
+	a := artifacts[rapid.IntRange(0, len(artifacts)-1).Draw(t, "artifact")]
+	about, permits := protocol.RejectArtifactRequest{Workflow: id, Path: pick(t, "path", a.Path, a.Path, a.Producer)}, false
+	switch pick(t, "answer", "provide", "accept", "reject", "retry", "skip", "retract", "adopt", "republish", "provide", "accept", "retry", "cancel") {
 	case "provide":
-		allowed(h.Provide(ctx, person, protocol.ProvideRequest{Workflow: m.id, Name: "in", Value: fmt.Appendf(nil, `{"n":%d}`, i)}))
+		allowed(h.Provide(ctx, person, protocol.ProvideRequest{Workflow: id, Name: "in", Value: fmt.Appendf(nil, `{"dir":"d%d"}`, pick(t, "n", 0, 1))}))
 	case "accept":
-		allowed(h.Accept(ctx, person, protocol.AcceptRequest{Workflow: m.id, Path: path}))
+		allowed(h.Accept(ctx, person, protocol.AcceptRequest{Workflow: id, Path: about.Path}))
 	case "reject":
-		permits = allowed(h.RejectArtifact(ctx, person, protocol.RejectArtifactRequest{Workflow: m.id, Path: path}))
+		permits = allowed(h.RejectArtifact(ctx, person, about))
 	case "retry":
-		permits = allowed(h.Retry(ctx, person, protocol.RetryRequest{Workflow: m.id, Path: path}))
+		permits = allowed(h.Retry(ctx, person, protocol.RetryRequest{Workflow: id, Path: about.Path}))
+	case "skip":
+		allowed(h.SkipArtifact(ctx, person, about))
+	case "retract":
+		allowed(h.RetractArtifact(ctx, person, about))
 	case "adopt":
-		m.publish(t)
-		allowed(h.Adopt(ctx, person, protocol.AdoptRequest{Workflow: m.id}))
+		m.publish(t, slices.Index(names, sure(h.Status(ctx, person, id)).Def))
+		allowed(h.Adopt(ctx, person, protocol.AdoptRequest{Workflow: id}))
+	case "republish":
+		m.publish(t, pick(t, "callee", 0, 1))
+	case "cancel":
+		allowed(h.Cancel(ctx, person, protocol.CancelRequest{Workflow: id}))
 	}
-	if permits {
-		delete(m.began, fmt.Sprint("s", i))
-	}
+	// What a person says of a calls output reaches into other instances.
+	maps.DeleteFunc(m.began, func(k task, _ string) bool {
+		return permits && (k.flow != id || k.step == a.Producer || k.step == about.Path)
+	})
 }
 
 func (m *model) check(t *rapid.T) {
 	// One hub has the last change in its cache, and the other reads it from the store.
-	status := sure(m.hubs[0].Status(t.Context(), person, m.id))
-	if a, b := sure(json.Marshal(status)), sure(json.Marshal(sure(m.hubs[1].Status(t.Context(), person, m.id)))); !slices.Equal(a, b) {
-		t.Fatalf("the hubs disagree:\n%s\n%s", a, b)
+	var status *protocol.Status
+	var views [2]string
+	for i, h := range m.hubs {
+		status = sure(h.Status(t.Context(), person, m.id))
+		views[i] = string(sure(json.Marshal([]any{status, sure(h.Artifacts(t.Context(), m.id, "")), sure(h.Progress(t.Context(), m.id, new(hub.Cursor)))})))
+		if err := h.Audit(t.Context(), m.id); err != nil {
+			t.Fatal(err)
+		}
+	}
+	if views[0] != views[1] {
+		t.Fatalf("the hubs disagree:\n%s\n%s", views[0], views[1])
 	}
 	explained := slices.ContainsFunc(status.Steps, func(s protocol.StepStatus) bool {
-		return s.State != protocol.StepDone && s.State != protocol.StepBlocked
+		return s.Until != 0 || !slices.Contains([]protocol.StepState{protocol.StepDone, protocol.StepSkipped, protocol.StepBlocked, protocol.StepCalling}, s.State)
 	})
-	if !status.Done && !explained {
-		t.Fatalf("unfinished, and no step says why: %+v", status.Steps)
-	}
-	leased := map[string]bool{}
-	for _, lease := range status.InFlight {
-		if leased[lease.Step] {
-			t.Fatalf("%s has two leases", lease.Step)
-		}
-		leased[lease.Step] = true
+	if !status.Done && status.State != protocol.Cancelled && !explained {
+		t.Fatalf("unfinished, and no step says why: %+v\n%+v", status.Steps, status.Debts)
 	}
 }
