@@ -27,6 +27,7 @@ var benchmarks = []struct {
 }{
 	{"P1", independentSteps},
 	{"P2", chain},
+	{"P6", fanOut},
 	{"P8", loudCommand},
 	{"P9", idle},
 }
