@@ -192,3 +192,23 @@ func (c *Client) Reject(ctx context.Context, req RejectRequest) (*Ack, error) {
 func (c *Client) Ask(ctx context.Context, req AskRequest) (*Ack, error) {
 	return post[Ack](ctx, c, "/api/ask", req)
 }
+
+// Emit adds members to a run's collection ahead of its seal. Like the next three, it is only on our hub.
+func (c *Client) Emit(ctx context.Context, req EmitRequest) (*EmitResponse, error) {
+	return post[EmitResponse](ctx, c, "/api/emit", req)
+}
+
+// Skip says that a run will not build a path that it owes.
+func (c *Client) Skip(ctx context.Context, req RejectRequest) (*Ack, error) {
+	return post[Ack](ctx, c, "/api/skip", req)
+}
+
+// Retract drops an element that a run consumes.
+func (c *Client) Retract(ctx context.Context, req RejectRequest) (*Ack, error) {
+	return post[Ack](ctx, c, "/api/retract", req)
+}
+
+// Alarm sets or clears the time at which an idle trigger is due.
+func (c *Client) Alarm(ctx context.Context, req AlarmRequest) (*Ack, error) {
+	return post[Ack](ctx, c, "/api/alarm", req)
+}

@@ -37,7 +37,8 @@ type hold struct {
 	seat seat
 	stop context.CancelFunc
 	// closed says that one of our own calls closed the run.
-	closed atomic.Bool
+	closed  atomic.Bool
+	emitted emitted
 
 	// contacted is closed after first contact, and lease is nil if that failed.
 	contacted chan struct{}

@@ -26,42 +26,6 @@ type tools struct {
 	calls context.Context
 }
 
-func (t tools) all() []mcpserver.Tool {
-	return []mcpserver.Tool{{
-		Name: "get_order",
-		Description: "Read your order: its prompt, its inputs (consumes), and the outputs that it owes, " +
-			"each with its path, its schema and the reasons why any earlier value was sent back. Call this first.",
-		Schema:   `{"type": "object", "properties": {}}`,
-		ReadOnly: true,
-		Run:      t.getOrder,
-	}, {
-		Name: "submit",
-		Description: "Deliver the value of one owed path. Only this completes the work: an answer that you merely write out is lost. " +
-			"If the outcome is schema-rejected, correct the value and submit again. You are finished when closed is true. " +
-			"A judge approves by submitting {} to the path under judgment.",
-		Schema: `{"type": "object", "required": ["path", "value"], "properties": {
-			"path": {"type": "string", "description": "A path from the order's owes"},
-			"value": {"type": "object", "additionalProperties": true, "description": "A JSON object that fits the path's schema, not a string"},
-			"done": {"type": "boolean", "description": "False keeps the order open for a better value. The default is true"}}}`,
-		Run: t.submit,
-	}, {
-		Name:        "reject",
-		Description: "Send back one of your inputs or, as a judge, the work under judgment, to be made again. This ends your order.",
-		Schema: `{"type": "object", "required": ["path", "text"], "properties": {
-			"path": {"type": "string", "description": "A path from the order's consumes, or the path under judgment"},
-			"text": {"type": "string", "description": "What is wrong, for whoever makes it again"}}}`,
-		Run: t.reject,
-	}, {
-		Name:        "ask",
-		Description: "Ask a person a question that you cannot go on without. This ends your order; a later one carries the answer.",
-		Schema: `{"type": "object", "required": ["question"], "properties": {
-			"question": {"type": "string"},
-			"context": {"type": "string", "description": "What you found and tried, for someone who has not seen it"},
-			"path": {"type": "string", "description": "The owed path that has to wait. The default is the first"}}}`,
-		Run: t.ask,
-	}}
-}
-
 // order waits for first contact, and fails once the lease is over.
 func (t tools) order(ctx context.Context) (*protocol.Order, error) {
 	ctx, cancel := lease.Grace(ctx, contactGrace)
@@ -89,21 +53,33 @@ func (t tools) order(ctx context.Context) (*protocol.Order, error) {
 
 func (t tools) getOrder(ctx context.Context, _ mcpserver.Call) (any, error) {
 	order, err := t.order(ctx)
+	text := "Do what the prompt says, then call submit for each path in owes."
+	if seal := collectionOf(order); seal != "" {
+		text += fmt.Sprintf(" %s is a collection: submit its elements as members.", seal)
+	}
 	return struct {
 		protocol.RunRef
 		Order *protocol.Order `json:"order"`
 		Text  string          `json:"text"`
-	}{t.Run, order, "Do what the prompt says, then call submit for each path in owes."}, err
+	}{t.Run, order, text}, err
 }
 
 func (t tools) submit(ctx context.Context, call mcpserver.Call) (any, error) {
 	var args struct {
-		Path  string
-		Value json.RawMessage
-		Done  *bool
+		Path           string
+		Value, Members json.RawMessage
+		Done           *bool
 	}
-	if _, err := t.begin(ctx, call, &args); err != nil {
+	order, err := t.begin(ctx, call, &args)
+	if err != nil {
 		return nil, err
+	}
+	members, err := membersFor(order, args.Path, args.Members)
+	if err != nil {
+		return nil, err
+	}
+	if members != nil && args.Value == nil {
+		args.Value = json.RawMessage(`{}`)
 	}
 	if args.Path == "" || args.Value == nil {
 		return nil, errors.New("path and value are both required")
@@ -112,7 +88,7 @@ func (t tools) submit(ctx context.Context, call mcpserver.Call) (any, error) {
 	if err != nil {
 		return nil, fmt.Errorf("value: %w", err)
 	}
-	resp, err := send(ctx, t, t.Client.Submit, protocol.SubmitRequest{RunRef: t.Run, Path: args.Path, Value: value, Done: args.Done, Holder: t.Holder})
+	resp, err := send(ctx, t, t.Client.Submit, protocol.SubmitRequest{RunRef: t.Run, Path: args.Path, Value: value, Members: members, Done: args.Done, Holder: t.Holder})
 	if err != nil {
 		return nil, err
 	}
@@ -121,11 +97,23 @@ func (t tools) submit(ctx context.Context, call mcpserver.Call) (any, error) {
 }
 
 func (t tools) reject(ctx context.Context, call mcpserver.Call) (any, error) {
+	return t.withReason(ctx, call, t.Client.Reject)
+}
+
+func (t tools) skip(ctx context.Context, call mcpserver.Call) (any, error) {
+	return t.withReason(ctx, call, ours("skip an output", t.Client.Skip))
+}
+
+func (t tools) retract(ctx context.Context, call mcpserver.Call) (any, error) {
+	return t.withReason(ctx, call, ours("retract an element", t.Client.Retract))
+}
+
+func (t tools) withReason(ctx context.Context, call mcpserver.Call, verb route[protocol.RejectRequest, *protocol.Ack]) (any, error) {
 	var args struct{ Path, Text string }
 	if _, err := t.begin(ctx, call, &args); err != nil {
 		return nil, err
 	}
-	return t.acknowledge(send(ctx, t, t.Client.Reject, protocol.RejectRequest{RunRef: t.Run, Path: args.Path, Text: args.Text}))
+	return t.acknowledge(send(ctx, t, verb, protocol.RejectRequest{RunRef: t.Run, Path: args.Path, Text: args.Text}))
 }
 
 func (t tools) ask(ctx context.Context, call mcpserver.Call) (any, error) {
@@ -141,6 +129,25 @@ func (t tools) ask(ctx context.Context, call mcpserver.Call) (any, error) {
 		args.Path = order.Owes[0].Path
 	}
 	return t.acknowledge(send(ctx, t, t.Client.Ask, protocol.AskRequest{RunRef: t.Run, Path: args.Path, Question: args.Question, Context: args.Context}))
+}
+
+func (t tools) setAlarm(ctx context.Context, call mcpserver.Call) (any, error) {
+	var args struct{ After *string }
+	if _, err := t.begin(ctx, call, &args); err != nil {
+		return nil, err
+	}
+	if args.After == nil {
+		return nil, errors.New("after is required")
+	}
+	req := protocol.AlarmRequest{RunRef: t.Run}
+	if *args.After != "" {
+		after, err := time.ParseDuration(*args.After)
+		if err != nil || after < 0 {
+			return nil, fmt.Errorf("after is %q, and must be a duration such as 90s, 15m or 48h", *args.After)
+		}
+		req.At = protocol.At(time.Now().Add(after))
+	}
+	return t.acknowledge(send(ctx, t, ours("set an alarm", t.Client.Alarm), req))
 }
 
 // begin reads a call's arguments, and returns the order if it is still held.
@@ -167,12 +174,26 @@ func (t tools) noteClosed(closed bool) bool {
 	return closed
 }
 
+// A route is a method of the hub's client.
+type route[Request, Response any] = func(context.Context, Request) (Response, error)
+
+// ours explains the 404 of a hub that lacks one of the routes that we added to the protocol.
+func ours[Request, Response any](what string, verb route[Request, Response]) route[Request, Response] {
+	return func(ctx context.Context, req Request) (Response, error) {
+		resp, err := verb(ctx, req)
+		if protocol.StatusOf(err) == http.StatusNotFound {
+			err = fmt.Errorf("this hub cannot %s, so use submit, reject or ask instead: %w", what, err)
+		}
+		return resp, err
+	}
+}
+
 // send repeats a request while the hub is away and the client still waits, so that finished work is not lost to a restart.
-func send[Request, Response any](ctx context.Context, t tools, route func(context.Context, Request) (Response, error), req Request) (Response, error) {
+func send[Request, Response any](ctx context.Context, t tools, verb route[Request, Response], req Request) (Response, error) {
 	ctx, cancel := context.WithTimeout(ctx, retryFor)
 	defer cancel()
 	for attempt := 1; ; attempt++ {
-		resp, err := route(t.calls, req)
+		resp, err := verb(t.calls, req)
 		// owenloop's hub answers 500 for a run that is over, which no repeat will change.
 		if err == nil || protocol.Refused(err) || protocol.StatusOf(err) == http.StatusInternalServerError {
 			return resp, err
