@@ -1,8 +1,10 @@
 package engine_test
 
 import (
+	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -136,5 +138,46 @@ func TestAnOperationTouchesOnlyWhatItChanges(t *testing.T) {
 	commit(t, in, "s0", "o0", `{}`, engine.Greened)
 	if changed, affected := len(in.TakeChanges().Artifacts), fmt.Sprint(in.TakeAffected()); changed != 1 || affected != "[{s0 } {s1 }]" {
 		t.Errorf("%d artifacts changed, and the affected tasks are %s", changed, affected)
+	}
+}
+
+// mapping returns an instance whose step "each" has n elements to map.
+func mapping(t *testing.T, n int) (*engine.Instance, *workflow.Step) {
+	t.Helper()
+	in := running(t, `steps: [{name: list, produces: ["c[]"]}, {name: each, consumes: ["c[$i]"], produces: ["c[$i].a"]}, {name: sum, consumes: ["c[*].a"], produces: [total]}]`)
+	_, err := in.Emit("list", slices.Repeat([]json.RawMessage{[]byte(`{}`)}, n), noon)
+	wantError(t, err, nil)
+	return in, in.Def().Step("each")
+}
+
+func TestAMapHasNoDailyCapAndAnElementChangesOnlyItself(t *testing.T) {
+	in, each := mapping(t, 1500)
+	for firing := range in.Unleased(each) {
+		if why, _ := in.Gate(firing, noon); why != "" {
+			t.Fatalf("%s is deferred as %s", firing.Key, why)
+		}
+		in.TakeChanges()
+		commit(t, in, in.Claim(firing, firing.Key, noon).ID, firing.Outputs[0], `{}`, engine.Greened)
+		wantError(t, in.Close(firing.Key, engine.OK, noon), nil)
+		if changed := len(in.TakeChanges().Artifacts); changed != 1 {
+			t.Fatalf("%s changed %d artifacts", firing.Key, changed)
+		}
+	}
+}
+
+func TestPostponedElementsArePassedOverUntilTheirTime(t *testing.T) {
+	in, each := mapping(t, 4)
+	firings := slices.Collect(in.Unleased(each))
+	for i, firing := range firings[:3] {
+		in.Postpone(firing, noon.Add(time.Duration(3-i)*time.Minute))
+	}
+	for after, want := range []string{"c[3] c[2]", "c[2] c[3] c[1]", "c[1] c[2] c[3] c[0]"} {
+		var keys []string
+		for firing := range in.Prompt(each, noon.Add(time.Duration(after)*time.Minute)) {
+			keys = append(keys, firing.Key)
+		}
+		if got := strings.Join(keys, " "); got != want {
+			t.Errorf("after %d minutes: %s, want %s", after, got, want)
+		}
 	}
 }

@@ -41,19 +41,27 @@ func (in *Instance) settleGroup(group *workflow.Group, decided decisions) {
 // excused counts the debts that do not keep the instance from being done: the
 // rest of a satisfied atLeastOne group, and what waits for an idleness that need never come.
 func (in *Instance) excused() (n int) {
-	waitsForIdle := func(step *workflow.Step) bool {
-		return slices.Contains(in.optional, step) && (step.Evaluator() || !step.Maps() && !in.Ready(step, ""))
-	}
 	for _, step := range in.optional {
-		if waitsForIdle(step) {
+		if in.waitsForIdle(step) {
 			n += in.steps[step.Index].debts
 		}
 	}
 	for _, group := range in.atLeastOne {
 		for _, path := range group.Of {
 			a := in.artifacts[path]
-			n += count(a != nil && a.State == Owed && slices.ContainsFunc(group.Of, in.green) && !waitsForIdle(a.output.Step))
+			n += count(a != nil && a.State == Owed && slices.ContainsFunc(group.Of, in.green) && !in.waitsForIdle(a.output.Step))
 		}
 	}
 	return n
+}
+
+func (in *Instance) waitsForIdle(step *workflow.Step) bool {
+	switch {
+	case !slices.Contains(in.optional, step):
+		return false
+	case !step.Maps():
+		return step.Evaluator() || !in.Ready(step, "")
+	}
+	source := in.def.Output(workflow.Element(step.Over.Collection, 0) + step.Over.Suffix)
+	return in.steps[step.Index].unready > 0 || step.Over.Suffix != "" && source != nil && in.waitsForIdle(source.Step)
 }

@@ -60,6 +60,15 @@ func TestAnIdleStepThatNeverFiredLetsTheInstanceFinish(t *testing.T) {
 	})
 }
 
+func TestAMapBelowAnIdleStepLetsTheInstanceFinish(t *testing.T) {
+	yaml := "steps:\n" + command("list", "", `"c[]"`, "") + command("nag", "", "nagged", ", on: [idle], idleAfter: 10s") +
+		command("each", `"c[$i]", nagged`, `"c[$i].out"`, "")
+	scenario(t, yaml, func(b *bench) {
+		b.seal(b.take("list"), members(1))
+		equal(b, b.status().Done, true)
+	})
+}
+
 func TestTwoAllGreenStepsDoNotWaitForEachOther(t *testing.T) {
 	yaml := "steps:\n" + command("work", "", "out", "") + command("a", "", "x", ", on: [allGreen]") + command("b", "", "y", ", on: [allGreen]")
 	scenario(t, yaml, func(b *bench) {
