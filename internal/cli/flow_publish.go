@@ -144,6 +144,9 @@ func (o *operator) cancel() *cobra.Command {
 			if err != nil {
 				return err
 			}
+			if status, err := o.look(ctx, args[0]); err == nil && status.Up != nil && !status.Terminal && !o.place.UpRunning {
+				defer fmt.Fprintln(os.Stderr, "To run its clean-up steps:", o.place.Up(*status.Up))
+			}
 			return o.print(response, response.Text)
 		}),
 	}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"runtime"
+	"slices"
 	"strconv"
 	"time"
 
@@ -67,17 +68,13 @@ func (c *upCommand) run(cmd *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
-	steps := make([]string, len(job.Def.Steps))
-	for i, step := range job.Def.Steps {
-		steps[i] = step.Name
-	}
 
 	ctx, stop := interruptible(cmd.Context())
 	defer stop()
 	place, done := display.Place{Dir: job.Up.Dir, DB: again}, false
 	err = up.Run(ctx, up.Options{
 		Job: job, DB: db, Cap: c.cap, New: c.new, Keep: c.keep, Child: child,
-		Place: place, Flags: c.repeated(cmd), Progress: display.NewProgress(os.Stderr, steps),
+		Place: place, Flags: c.repeated(cmd), Progress: display.NewProgress(os.Stderr, stepNames(job.Def)),
 		Report: func(status *protocol.Status, artifacts []protocol.Artifact) error {
 			done = status.Done
 			return c.report(status, artifacts, place)
@@ -87,6 +84,23 @@ func (c *upCommand) run(cmd *cobra.Command, args []string) error {
 		return errReported
 	}
 	return err
+}
+
+// stepNames returns the names that progress may show, where a called step's begins with its caller's.
+func stepNames(root *workflow.Def) []string {
+	names := map[string][]string{}
+	for _, def := range append(root.Needs(), root) { // each after those that it calls
+		for _, step := range def.Steps {
+			if step.Call == nil {
+				names[def.Name] = append(names[def.Name], step.Name)
+				continue
+			}
+			// Only the longest can widen the column.
+			longest := slices.MaxFunc(names[step.Call.Def], func(a, b string) int { return len(a) - len(b) })
+			names[def.Name] = append(names[def.Name], step.Name+"/"+longest)
+		}
+	}
+	return names[root.Name]
 }
 
 // repeated returns the flags that a command suggested in place of this one must keep.
