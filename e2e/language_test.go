@@ -1,8 +1,10 @@
 package e2e
 
 import (
+	"encoding/json"
 	"strings"
 	"testing"
+	"time"
 
 	"owenwork/internal/protocol"
 )
@@ -118,4 +120,23 @@ steps:
 `)
 	s.run(1, "up", "job.yaml").says(`sign +approval`)
 	s.wantMarks("each", "each", "remind")
+}
+
+func TestAServedHubKeepsACadenceWithNobodyPolling(t *testing.T) {
+	t.Parallel()
+	h := newSandbox(t).serve()
+	h.begin(`
+  - {name: list, body: List them., produces: ["n[]"]}
+  - {name: each, body: Do it., consumes: ["n[$i]"], produces: ["n[$i].r"], parallel: 2, cadence: 1s}
+`)
+	_, err := h.client().Submit(t.Context(), protocol.SubmitRequest{
+		RunRef: h.claimForAgent(), Path: "n.sealed", Value: []byte(`{}`), Members: []json.RawMessage{[]byte(`{}`), []byte(`{}`)},
+	})
+	check(t, err)
+	began := time.Now()
+	h.claimForAgent()
+	h.claimForAgent() // one parked request, which only the hub's timer can answer
+	if took := time.Since(began); took < 900*time.Millisecond {
+		t.Errorf("two runs began within %v", took)
+	}
 }
