@@ -67,7 +67,8 @@ func (l *lab) element(n int) func() time.Duration {
 }
 
 func enrol(origin, code string) protocol.Endpoint {
-	response := must(http.Post(origin+"/enroll/redeem", "application/json", strings.NewReader(fmt.Sprintf(`{"code":%q}`, code))))
+	response, err := http.Post(origin+"/enroll/redeem", "application/json", strings.NewReader(fmt.Sprintf(`{"code":%q}`, code)))
+	check(err)
 	defer response.Body.Close()
 	endpoint := protocol.Endpoint{Origin: origin}
 	check(json.NewDecoder(response.Body).Decode(&endpoint))

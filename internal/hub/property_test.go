@@ -160,7 +160,7 @@ func (m *model) work(t *rapid.T) {
 	h, ctx, run := m.hub(t), t.Context(), ref(handout)
 	owed, inputs := pick(t, "output", handout.ExpectedOutputs...).Path, []string{"o0"}
 	if order := m.begin(t, h, handout); order != nil {
-		inputs = append(order.Inputs, cmp.Or(order.Key, owed))
+		inputs = append([]string{cmp.Or(order.Key, owed)}, order.Inputs...)
 	}
 	act := pick(t, "act", passed, passed, broken, "release", "ask", "reject", "retract", "skip", "emit", "limited", "alarm", "nothing")
 	t.Log(handout.Def, handout.Step, handout.Key)

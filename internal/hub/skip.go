@@ -34,7 +34,7 @@ func (h *Hub) Skip(ctx context.Context, p Principal, req protocol.RejectRequest)
 				return &protocol.Ack{Reply: replyf("%s", run.Note), Closed: true}, nil
 			}
 			if err := skip(f, run, req.Path, req.Text, tx.Now); err != nil {
-				return &protocol.Ack{Reply: replyf("%v", err)}, nil //nolint:nilerr // the protocol reports it as ok: false
+				return &protocol.Ack{Reply: replyf("%v", err)}, nil
 			}
 			closeIfOver(f, run, tx.Now)
 		}

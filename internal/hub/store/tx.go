@@ -93,6 +93,6 @@ func (tx *Tx) encode(v any) string {
 	return string(doc)
 }
 
-func (tx *Tx) decode(doc []byte, v any) bool { return tx.check(json.Unmarshal(doc, v)) }
+func (tx *Tx) decode(doc []byte, v any) { tx.check(json.Unmarshal(doc, v)) }
 
 func orNull(s string) sql.NullString { return sql.NullString{String: s, Valid: s != ""} }
