@@ -17,6 +17,8 @@ var ErrTooLarge = errors.New("it is over the limit of 8 MiB for a value; put the
 // ErrTooMany is for a collection over [MaxMembers].
 var ErrTooMany = errors.New("it is over the limit of 100,000 members for a collection; have each member stand for a batch")
 
+var errTooDeep = fmt.Errorf("it is nested more than %d levels deep", MaxNesting)
+
 // Object returns data as an artifact's value: one compact JSON object within
 // the limits. A byte order mark is ignored.
 func Object(data []byte) (json.RawMessage, error) {
@@ -32,7 +34,7 @@ func Object(data []byte) (json.RawMessage, error) {
 	case value[0] != '{':
 		return nil, errors.New(`it must be a JSON object, such as {"value": 1}`)
 	case nesting(value) > MaxNesting:
-		return nil, fmt.Errorf("it is nested more than %d levels deep", MaxNesting)
+		return nil, errTooDeep
 	case !utf8.Valid(value):
 		line := 1 + slices.IndexFunc(bytes.Split(data, []byte("\n")), func(line []byte) bool { return !utf8.Valid(line) })
 		return nil, fmt.Errorf("its line %d is not UTF-8; save it as UTF-8", line)
@@ -77,6 +79,9 @@ func syntaxError(data []byte) error {
 	if bytes.HasPrefix(data, []byte{0xff, 0xfe}) || bytes.HasPrefix(data, []byte{0xfe, 0xff}) {
 		return errors.New("it is saved as UTF-16; save it as UTF-8")
 	}
+	if nesting(data) > MaxNesting { // encoding/json has a limit of its own, far above ours
+		return errTooDeep
+	}
 	err := json.Unmarshal(data, new(json.RawMessage))
 	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
 		line := 1 + bytes.Count(data[:max(syntax.Offset-1, 0)], []byte("\n"))
@@ -85,7 +90,7 @@ func syntaxError(data []byte) error {
 	return fmt.Errorf("it is not JSON: %w", err)
 }
 
-// nesting returns the depth of valid JSON.
+// nesting returns the depth of JSON text.
 func nesting(data []byte) int {
 	depth, deepest, quoted := 0, 0, false
 	for i := 0; i < len(data); i++ {

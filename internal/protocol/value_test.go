@@ -31,6 +31,7 @@ func TestObjectSaysWhatIsWrong(t *testing.T) {
 		"\xff\xfe{\x00}\x00":            "UTF-16",
 		"{\n\"a\": \"caf\xe9\"}":        "line 2 is not UTF-8",
 		nested(protocol.MaxNesting + 1): "200 levels",
+		nested(100_000):                 "200 levels",
 	} {
 		if _, err := protocol.Object([]byte(text)); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("Object(%.30q): %v, want %q", text, err, want)

@@ -55,6 +55,10 @@ tools:
 - "mcp__owenwork__submit"
 - "mcp__owenwork__reject"
 - "mcp__owenwork__ask"
+- "mcp__owenwork__emit"
+- "mcp__owenwork__skip"
+- "mcp__owenwork__retract"
+- "mcp__owenwork__set_alarm"
 `, head); diff != "" {
 		t.Error(diff)
 	}

@@ -13,6 +13,7 @@ import (
 	"strings"
 
 	"owenwork/internal/protocol"
+	"owenwork/internal/runner/hold"
 )
 
 const (
@@ -95,8 +96,8 @@ func Render(def string, step *protocol.BundleStep, order Order, mount Mount) ([]
 	// With no list an agent has every tool. With one, `claude --agent` hides those that it lacks.
 	if tools, limited := fields["tools"]; limited {
 		list := toolList(tools)
-		for _, tool := range []any{getOrderTool, submitTool, rejectTool, askTool} {
-			if !slices.Contains(list, tool) {
+		for _, name := range hold.ToolNames() {
+			if tool := any(toolPrefix + name); !slices.Contains(list, tool) {
 				list = append(list, tool)
 			}
 		}
