@@ -41,6 +41,16 @@ linters:
           deny:
             - { pkg: owenwork/internal/hub, desc: hub and runner meet only in protocol }
             - { pkg: owenwork/internal/engine, desc: hub and runner meet only in protocol }
+        workloop:
+          files: ["**/internal/workloop/**"]
+          deny:
+            - { pkg: owenwork/internal/hub, desc: the work loop needs no hub }
+            - { pkg: owenwork/internal/runner, desc: the work loop and the runner meet only in harness }
+        harness:
+          files: ["**/internal/harness/**"]
+          deny:
+            - { pkg: owenwork/internal/runner, desc: the harness does not know who calls it }
+            - { pkg: owenwork/internal/workloop, desc: the harness does not know who calls it }
         protocol:
           files: ["**/internal/protocol/**", "!$test"]
           deny:

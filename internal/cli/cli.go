@@ -64,5 +64,6 @@ func newRoot() *cobra.Command {
 	root := group("owenwork", "Get agent and command work done to the end")
 	root.Version, root.SilenceErrors, root.SilenceUsage = version(), true, true
 	root.AddCommand(newUp(), newFlow(), newProxy(), newExec(), newHub(), newVersion())
+	root.AddCommand(upkeepCommands()...)
 	return root
 }
