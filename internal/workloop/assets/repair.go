@@ -43,13 +43,13 @@ func (r *repair) report(name, action, note string) {
 // Repair restores a project's directories, seeds and assets. It returns what it
 // changed, also when it fails halfway; running it again finishes the job.
 func Repair(ctx context.Context, p *project.Project, reach Reach) ([]Change, error) {
-	unlock, err := p.Lock(ctx, "assets")
+	unlock, err := p.Lock(ctx, project.AssetsLock)
 	if err != nil {
 		return nil, err
 	}
 	defer unlock()
 	r := &repair{Project: p, reach: reach}
-	for _, step := range []func() error{r.seeds, r.gitRules, func() error { return r.assets("") }, r.version} {
+	for _, step := range []func() error{r.seeds, r.gitRules, r.pins, func() error { return r.assets("") }, r.version} {
 		if err := step(); err != nil {
 			return r.changes, err
 		}
@@ -59,7 +59,7 @@ func Repair(ctx context.Context, p *project.Project, reach Reach) ([]Change, err
 
 // RepairSkills is [Repair] for the bundled skills alone.
 func RepairSkills(ctx context.Context, p *project.Project, reach Reach) ([]Change, error) {
-	unlock, err := p.Lock(ctx, "assets")
+	unlock, err := p.Lock(ctx, project.AssetsLock)
 	if err != nil {
 		return nil, err
 	}
@@ -83,6 +83,17 @@ func (r *repair) seeds() error {
 		}
 		r.report(name, "created", "")
 	}
+	return nil
+}
+
+func (r *repair) pins() error {
+	if !r.PinsMerged() {
+		return nil
+	}
+	if err := r.TidyPins(); err != nil {
+		return err
+	}
+	r.report(project.PinsFile, "updated", "tidied after a merge")
 	return nil
 }
 

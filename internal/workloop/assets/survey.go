@@ -3,6 +3,7 @@ package assets
 import (
 	"bytes"
 	"errors"
+	"fmt"
 	"io/fs"
 	"maps"
 	"slices"
@@ -48,6 +49,9 @@ func Survey(p *project.Project) ([]Asset, error) {
 // CheckLock returns an error if assets.lock cannot be read.
 func CheckLock(p *project.Project) error {
 	_, err := readLock(p)
+	if e, ok := errors.AsType[*project.FileError](err); ok {
+		e.Err = fmt.Errorf("%w; restore it from git, or let `owenwork doctor --fix` write a new one", e.Err)
+	}
 	return err
 }
 

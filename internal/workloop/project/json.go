@@ -31,18 +31,21 @@ func (p *Project) ReadJSON(name string, v any) error {
 // WriteJSON replaces a file with v. If v is a struct, the file's top-level keys
 // that it has no field for are kept, after its own.
 func (p *Project) WriteJSON(name string, v any) error {
-	data, err := EncodeJSON(v)
+	data, err := p.encodeOver(name, v)
 	if err != nil {
-		return fileError(name, err)
-	}
-	var unknown map[string]json.RawMessage
-	if known := fieldsOf(reflect.TypeOf(v), "json"); known != nil && p.ReadJSON(name, &unknown) == nil {
-		maps.DeleteFunc(unknown, func(key string, _ json.RawMessage) bool { return known[key] != nil })
-		if data, err = appendKeys(data, unknown); err != nil {
-			return fileError(name, err)
-		}
+		return err
 	}
 	return p.WriteFile(name, data)
+}
+
+func (p *Project) encodeOver(name string, v any) ([]byte, error) {
+	data, err := EncodeJSON(v)
+	var unknown map[string]json.RawMessage
+	if known := fieldsOf(reflect.TypeOf(v), "json"); err == nil && known != nil && p.ReadJSON(name, &unknown) == nil {
+		maps.DeleteFunc(unknown, func(key string, _ json.RawMessage) bool { return known[key] != nil })
+		data, err = appendKeys(data, unknown)
+	}
+	return data, fileError(name, err)
 }
 
 func appendKeys(object []byte, more map[string]json.RawMessage) ([]byte, error) {

@@ -9,6 +9,9 @@ import (
 	"github.com/gofrs/flock"
 )
 
+// AssetsLock is held while skills, other assets or their lock files change.
+const AssetsLock = "assets"
+
 const (
 	// lockWait bounds the wait for a process that is stopped while it holds a lock.
 	lockWait = 10 * time.Second

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"reflect"
 	"strconv"
 	"strings"
@@ -36,18 +37,35 @@ func DecodeYAML(name string, data []byte, v any) (*Document, error) {
 	if err != nil {
 		return nil, err
 	}
-	var file yaml.Node
-	if err := yaml.Unmarshal(text, &file); err != nil {
-		return nil, syntaxError(name, text, err)
+	doc, err := parseYAML(name, text)
+	if err != nil {
+		return nil, err
 	}
-	if len(file.Content) == 0 {
-		return nil, Errorf(name, "the file is empty; restore it from git")
-	}
-	doc := &Document{name, &file, file.Content[0]}
 	if err := doc.root.Decode(v); err != nil {
 		return nil, doc.decodeError(reflect.TypeOf(v), err)
 	}
 	return doc, nil
+}
+
+func parseYAML(name string, text []byte) (*Document, error) {
+	decoder := yaml.NewDecoder(bytes.NewReader(text))
+	var doc *Document
+	for {
+		file := new(yaml.Node)
+		switch err := decoder.Decode(file); {
+		case errors.Is(err, io.EOF) && doc == nil:
+			return nil, Errorf(name, "the file is empty; restore it from git")
+		case errors.Is(err, io.EOF):
+			return doc, nil
+		case err != nil:
+			return nil, syntaxError(name, text, err)
+		case len(file.Content) == 0 || file.Content[0].ShortTag() == "!!null": // A stray "---" starts an empty document.
+		case doc != nil:
+			return nil, &FileError{name, file.Line, errors.New(`a second YAML document starts here and would be ignored; remove the "---"`)}
+		default:
+			doc = &Document{name, file, file.Content[0]}
+		}
+	}
 }
 
 func syntaxError(name string, text []byte, err error) error {
