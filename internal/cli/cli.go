@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 
 	"github.com/spf13/cobra"
 
@@ -60,8 +61,16 @@ func Main(args []string) int {
 	}
 }
 
+// programName is what help and completion call the program. Through a link, it stands in for Ox-Agent.
+func programName() string {
+	if filepath.Base(os.Args[0]) == "ox-agent" {
+		return "ox-agent"
+	}
+	return "owenwork"
+}
+
 func newRoot() *cobra.Command {
-	root := group("owenwork", "Get agent and command work done to the end")
+	root := group(programName(), "Get agent and command work done to the end")
 	root.Version, root.SilenceErrors, root.SilenceUsage = version(), true, true
 	root.AddCommand(newUp(), newFlow(), newProxy(), newExec(), newHub(), newVersion())
 	root.AddCommand(upkeepCommands()...)

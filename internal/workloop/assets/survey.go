@@ -48,11 +48,10 @@ func Survey(p *project.Project) ([]Asset, error) {
 
 // CheckLock returns an error if assets.lock cannot be read.
 func CheckLock(p *project.Project) error {
-	_, err := readLock(p)
-	if e, ok := errors.AsType[*project.FileError](err); ok {
-		e.Err = fmt.Errorf("%w; restore it from git, or let `owenwork doctor --fix` write a new one", e.Err)
+	if _, err := readLock(p); err != nil {
+		return fmt.Errorf("%w; restore it from git, or let `owenwork doctor --fix` write a new one", err)
 	}
-	return err
+	return nil
 }
 
 func survey(p *project.Project, l *lock) ([]Asset, error) {

@@ -15,11 +15,14 @@ type FileError struct {
 	Err  error
 }
 
-func (e *FileError) Error() string {
+func (e *FileError) Error() string { return fmt.Sprintf("%s: %v", e.Place(), e.Err) }
+
+// Place returns the file's path from the top of the repository, and any line after a colon.
+func (e *FileError) Place() string {
 	if e.Line > 0 {
-		return fmt.Sprintf("%s:%d: %v", path.Join(Dir, e.Name), e.Line, e.Err)
+		return fmt.Sprintf("%s:%d", path.Join(Dir, e.Name), e.Line)
 	}
-	return fmt.Sprintf("%s: %v", path.Join(Dir, e.Name), e.Err)
+	return path.Join(Dir, e.Name)
 }
 
 func (e *FileError) Unwrap() error { return e.Err }

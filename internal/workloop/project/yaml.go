@@ -68,14 +68,29 @@ func parseYAML(name string, text []byte) (*Document, error) {
 	}
 }
 
+// syntaxError looks for the causes that the parser's message would not reveal.
 func syntaxError(name string, text []byte, err error) error {
-	if before, _, ok := bytes.Cut(append([]byte("\n"), text...), []byte("\n<<<<<<< ")); ok {
-		return &FileError{name, 1 + bytes.Count(before, []byte("\n")), errors.New("a merge left a conflict here; resolve it")}
+	syntax, ok := errors.AsType[*yaml.LoadError](err)
+	if !ok {
+		return Errorf(name, "invalid YAML: %w", err)
 	}
-	if e, ok := errors.AsType[*yaml.LoadError](err); ok {
-		return &FileError{name, e.Mark.Line, fmt.Errorf("invalid YAML: %s; check the indentation and the quotes", e.Message)}
+	for i, line := range strings.Split(string(text), "\n") {
+		remedy, near := "", i+1 == syntax.Mark.Line || i+2 == syntax.Mark.Line
+		switch {
+		case strings.HasPrefix(line, "<<<<<<< "):
+			remedy = "a merge left a conflict here; resolve it"
+		case near && strings.HasPrefix(strings.TrimLeft(line, " "), "\t"):
+			remedy = "indent with spaces, not tabs"
+		case near && strings.Contains(line, "\u00a0"):
+			remedy = "replace the no-break space (U+00A0) with a plain one"
+		case near && strings.HasPrefix(line, "```"):
+			remedy = "remove the Markdown fence"
+		default:
+			continue
+		}
+		return &FileError{name, i + 1, fmt.Errorf("invalid YAML: %s", remedy)}
 	}
-	return Errorf(name, "invalid YAML: %w", err)
+	return &FileError{name, syntax.Mark.Line, fmt.Errorf("invalid YAML: %s; check the indentation and the quotes", syntax.Message)}
 }
 
 // decodeError prefers the file's own terms to the library's, which names Go types.
