@@ -73,6 +73,7 @@ func newRoot() *cobra.Command {
 	root := group(programName(), "Get agent and command work done to the end")
 	root.Version, root.SilenceErrors, root.SilenceUsage = version(), true, true
 	root.AddCommand(newUp(), newFlow(), newProxy(), newExec(), newHub(), newVersion())
+	root.AddCommand(loopCommands()...)
 	root.AddCommand(upkeepCommands()...)
 	return root
 }

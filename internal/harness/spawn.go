@@ -29,7 +29,7 @@ var placeholders = []placeholder{
 }
 
 // withheld are the variables that would let an agent into a hub.
-var withheld = []string{"OWENWORK_TOKEN", "OWENWORK_DB"}
+var withheld = []string{"OWENWORK_TOKEN", "OWENWORK_DB", "OWENLOOP_CREDENTIAL_COMMAND"}
 
 // A spawner runs a shell command and waits for it.
 type spawner struct {

@@ -10,6 +10,7 @@ import (
 const (
 	Intake       = "intake"
 	Implementing = "implementing"
+	Verifying    = "verifying"
 	Shipping     = "shipping"
 	Shipped      = "shipped"
 	Blocked      = "blocked"
@@ -24,7 +25,7 @@ var pairs = []struct{ stage, state string }{
 	{"specification", "specifying"},
 	{"planning", "planning"},
 	{"implementation", Implementing},
-	{"verification", "verifying"},
+	{"verification", Verifying},
 	{"shipping", Shipping},
 	{"retrospective", "retrospecting"},
 }
@@ -85,6 +86,9 @@ type Way struct {
 	// Open is false if the lifecycle has no path to the stage's state.
 	Open bool
 }
+
+// Ended reports whether there is nowhere left to go.
+func (w Way) Ended() bool { return w.Stage == "" && len(w.Edges) == 0 }
 
 // Onward returns the way from p to the next of a profile's stages.
 func (p Position) Onward(lifecycle *project.Lifecycle, stages []string) Way {

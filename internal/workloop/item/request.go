@@ -82,6 +82,11 @@ func parseAction(text string) Action {
 	return Action{}
 }
 
+// Filing returns the data of the event that files the request.
+func (r *Request) Filing() Filing {
+	return Filing{r.ID, r.Kind, r.Question, r.Run, r.Options, r.Action.String(), r.Tree, r.ExpiresAt}
+}
+
 // Overdue reports whether the request is pending past its time. One whose time is unreadable never is.
 func (r *Request) Overdue(now time.Time) bool {
 	expiry, err := time.Parse(time.RFC3339, r.ExpiresAt)

@@ -11,12 +11,13 @@ type StepState string
 
 // The states of a step.
 const (
-	StepDone    StepState = "done"
-	StepPending StepState = "pending" // its run has yet to be collected
-	StepAsking  StepState = "asking"  // its run's question has yet to be answered
-	StepReady   StepState = "ready"
-	StepQueued  StepState = "queued"  // it would be ready, were fewer steps pending
-	StepWaiting StepState = "waiting" // for the steps that it depends on
+	StepDone       StepState = "done"
+	StepPending    StepState = "pending" // its run has yet to be collected
+	StepAsking     StepState = "asking"  // its run's question has yet to be answered
+	StepReady      StepState = "ready"
+	StepDispatched StepState = "dispatched" // it was ready, and has just been given a run
+	StepQueued     StepState = "queued"     // it would be ready, were fewer steps pending
+	StepWaiting    StepState = "waiting"    // for the steps that it depends on
 )
 
 // A Step is a skill that a stage or a pipeline calls for.
@@ -26,6 +27,13 @@ type Step struct {
 	Stage string    `json:"stage"`
 	State StepState `json:"state"`
 	Run   *Run      `json:"-"` // the latest that counts, or nil
+}
+
+// Among reports whether one of a pipeline's steps runs the same skill at the same stage as a stage's step.
+func (s Step) Among(pipeline []Step) bool {
+	return slices.ContainsFunc(pipeline, func(other Step) bool {
+		return other.Stage == s.Stage && (other.Skill == s.Skill || other.Skill == s.ID)
+	})
 }
 
 // stateAfter returns the state of a step that nothing else holds back.

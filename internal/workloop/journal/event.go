@@ -44,6 +44,9 @@ func New(eventType, item, actor string, data any) Event {
 // Text returns a string in the event's data, or "".
 func (e Event) Text(key string) string { return gjson.GetBytes(e.Data, key).Str }
 
+// Numbered reports whether the event has a sequence number, which those of Ox-Agent do not.
+func (e Event) Numbered() bool { return e.seq > 0 }
+
 // NewID returns an id such as evt_1793898830952_22bda2.
 func NewID(prefix string, now time.Time) string {
 	var random [3]byte
@@ -128,7 +131,7 @@ func distinct(events []Event) []Event {
 func Order(events []Event) []Event {
 	var numbered, timed []Event
 	for _, e := range events {
-		if e.seq > 0 {
+		if e.Numbered() {
 			numbered = append(numbered, e)
 		} else {
 			timed = append(timed, e)

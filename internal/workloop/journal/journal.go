@@ -25,6 +25,9 @@ import (
 // File is the journal's name in a project.
 const File = "state/events.ndjson"
 
+// AsideDir holds the lines that were taken out of the journal because they are not events.
+const AsideDir = "runtime/set-aside"
+
 const lockName = "journal"
 
 // A Journal reads and extends a project's journal. Any number may be open on
@@ -219,16 +222,16 @@ func readSpans(file *os.File, spans []span) ([]Event, error) {
 	return distinct(events), nil
 }
 
-// SetAside moves the lines that are not events to a file in runtime/, and returns its name.
-func (j *Journal) SetAside(ctx context.Context) (string, error) {
+// SetAside moves the lines that are not events to a file in [AsideDir].
+func (j *Journal) SetAside(ctx context.Context) error {
 	unlock, err := j.project.Lock(ctx, lockName)
 	if err != nil {
-		return "", err
+		return err
 	}
 	defer unlock()
 	data, err := j.project.ReadFile(File)
 	if err != nil {
-		return "", err
+		return err
 	}
 	var kept, rest []byte
 	for line := range strings.Lines(string(data)) {
@@ -238,9 +241,9 @@ func (j *Journal) SetAside(ctx context.Context) (string, error) {
 			rest = append(rest, line...)
 		}
 	}
-	name := fmt.Sprintf("runtime/set-aside/events-%.12s.txt", project.Hash(rest))
+	name := fmt.Sprintf("%s/events-%.12s.txt", AsideDir, project.Hash(rest))
 	if err := j.project.WriteFile(name, rest); err != nil {
-		return "", err
+		return err
 	}
-	return name, j.project.WriteFile(File, kept)
+	return j.project.WriteFile(File, kept)
 }

@@ -1,0 +1,152 @@
+package loop
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"owenwork/internal/workloop/item"
+	"owenwork/internal/workloop/journal"
+	"owenwork/internal/workloop/project"
+)
+
+// Collected is how a run ended, and where that left its item.
+type Collected struct {
+	*item.Run
+	Verdict    string `json:"verdict,omitempty"`
+	NextAction string `json:"next_action,omitempty"`
+	Summary    string `json:"summary,omitempty"`
+	Error      string `json:"error,omitempty"`
+	// Awaiting is the id of the question or approval that the run led to.
+	Awaiting string `json:"awaiting_input,omitempty"`
+	After    Status `json:"item"`
+}
+
+// Collect judges a pending run's output and does what it asks. An output that is missing or is not
+// yet JSON is an error and changes nothing. One that breaks its schema fails the run, which then has no verdict.
+func (l *Loop) Collect(ctx context.Context, name string) (Collected, error) {
+	var summary string
+	collected, err := l.conclude(ctx, name, func(c *change, run *item.Run) error {
+		out, err := c.readOutput(run)
+		if refusal, ok := errors.AsType[refusedOutput](err); ok {
+			c.fail(run, refusal.Error())
+			return nil
+		} else if err != nil {
+			return err
+		}
+		summary = out.Summary
+		return c.accept(run, out)
+	})
+	collected.Summary = summary
+	return collected, err
+}
+
+// Cancel gives up a pending run, so that its skill can be run afresh. It does not stop an agent.
+func (l *Loop) Cancel(ctx context.Context, name string) (Collected, error) {
+	return l.conclude(ctx, name, func(c *change, run *item.Run) error {
+		c.record(item.EventFailed, journal.ByCommand, item.Outcome{Run: run.ID, Skill: run.Skill, Stage: run.Stage, Error: "cancelled", Cancelled: true})
+		return nil
+	})
+}
+
+// conclude lets end give a run its one outcome.
+func (l *Loop) conclude(ctx context.Context, name string, end func(*change, *item.Run) error) (Collected, error) {
+	found, err := l.findRun(ctx, name)
+	if err != nil {
+		return Collected{}, err
+	}
+	c, err := l.update(ctx, found.Item, func(c *change) error {
+		run := c.item.Run(found.ID)
+		if run.Status != item.RunPending {
+			return fmt.Errorf("%s is not pending: its status is %s; `%s` says what is next", run.ID, run.Status, command("status", run.Item))
+		}
+		return end(c, run)
+	})
+	if err != nil {
+		return Collected{}, err
+	}
+	run := c.item.Run(found.ID)
+	collected := Collected{Run: run, Verdict: run.Outcome.Verdict, NextAction: run.Outcome.NextAction, Error: run.Outcome.Error, After: l.status(c.item)}
+	if r := cmp.Or(c.gate, c.item.Awaited(run)); r != nil {
+		collected.Awaiting = r.ID
+	}
+	return collected, nil
+}
+
+// fail ends a run that has no usable output.
+func (c *change) fail(run *item.Run, why string) {
+	c.record(item.EventFailed, journal.ByProgram, item.Outcome{Run: run.ID, Skill: run.Skill, Stage: run.Stage, Error: c.portable(why)})
+}
+
+func (c *change) accept(run *item.Run, out *output) error {
+	// Outputs stay out of the item's directory, which moves, and are named for
+	// their content, which two branches may differ on. So they never conflict.
+	kept := fmt.Sprintf("state/outputs/%s/%s-%.8s.json", c.item.ID, run.ID, project.Hash(out.text))
+	outcome := item.Outcome{
+		Run: run.ID, Skill: run.Skill, Stage: run.Stage, Status: out.Status, Verdict: out.Verdict, NextAction: out.NextAction.Type, Output: kept,
+	}
+	if outcome.Failed() {
+		outcome.Error = c.portable(out.Summary)
+		c.record(item.EventFailed, journal.ByProgram, outcome)
+	} else {
+		c.record(item.EventCompleted, journal.ByProgram, outcome)
+	}
+	if c.item.State != item.Archived {
+		if err := c.follow(run, out); err != nil {
+			return err
+		}
+	}
+	return c.project.WriteFile(kept, out.text)
+}
+
+// follow does what a run's outcome calls for.
+func (c *change) follow(run *item.Run, out *output) error {
+	policy, err := c.policy()
+	if err != nil {
+		return err
+	}
+	question := item.Request{Kind: item.Clarification, Run: run.ID, Question: cmp.Or(out.NextAction.Reason, out.Summary, run.Skill+" needs a person")}
+	switch outcome := run.Outcome; {
+	case outcome.Asks():
+		if len(out.NextAction.Options) > 1 {
+			question.Kind, question.Options = item.Decision, out.NextAction.Options
+		}
+		_, err := c.request(question, journal.ByProgram)
+		return err
+	case outcome.Escalates():
+		return c.escalate(question)
+	case outcome.Reworks() && c.item.Reworks(run.Skill) > policy.Budgets.MaxFixCycles:
+		question.Question = fmt.Sprintf("%s has sent the work back more often than max_fix_cycles (%d) allows. How should it go on? It last said: %s",
+			run.Skill, policy.Budgets.MaxFixCycles, question.Question)
+		return c.escalate(question)
+	case !outcome.Passed() || !c.item.Current(run) || workable(c.item) != nil:
+		return nil //nolint:nilerr // The result counts, and moves the item once that can move.
+	case run.Pipeline != "":
+		_, err := c.proceed(run.Pipeline)
+		return err
+	}
+	steps, err := c.stageSteps(c.item, c.item.Stage)
+	ofStage := slices.ContainsFunc(steps, func(s item.Step) bool { return s.Run == run })
+	if err != nil || !ofStage || len(item.Unfinished(steps)) > 0 {
+		return err
+	}
+	return c.advanceIfAble(nil)
+}
+
+// escalate asks a person, and blocks the item if the lifecycle allows that.
+func (c *change) escalate(question item.Request) error {
+	lifecycle, err := c.lifecycle()
+	if err != nil {
+		return err
+	}
+	r, err := c.request(question, journal.ByProgram)
+	if err != nil {
+		return err
+	}
+	if edge, ok := c.item.Edge(lifecycle, item.Blocked); ok && edge.Gate == "" {
+		c.move(item.Move{To: item.Blocked, Reason: "see " + r.ID}, journal.ByProgram)
+	}
+	return nil
+}

@@ -1,0 +1,127 @@
+package loop
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"unicode"
+
+	"owenwork/internal/harness"
+	"owenwork/internal/process"
+	"owenwork/internal/workloop/item"
+	"owenwork/internal/workloop/project"
+)
+
+const maxOutput = 8 << 20
+
+// An output is the part of a skill's answer that all skills share.
+type output struct {
+	Invocation string     `json:"invocation_id"`
+	Status     string     `json:"status"`
+	Verdict    string     `json:"verdict"`
+	Summary    string     `json:"summary"`
+	Artifacts  []artifact `json:"artifacts"`
+	NextAction struct {
+		Type    string   `json:"type"`
+		Reason  string   `json:"reason"`
+		Options []string `json:"options"`
+	} `json:"next_action"`
+
+	text []byte // the whole of it, fit to be committed
+}
+
+// An artifact is a path, written alone or in an object.
+type artifact struct {
+	Path string `json:"path"`
+}
+
+func (a *artifact) UnmarshalJSON(data []byte) error {
+	if json.Unmarshal(data, &a.Path) == nil {
+		return nil
+	}
+	type object artifact
+	return json.Unmarshal(data, (*object)(a))
+}
+
+// A refusedOutput is whole but wrong, so waiting for the agent will not mend it.
+type refusedOutput struct{ error }
+
+var runID = regexp.MustCompile(`^run_[0-9]+_[0-9a-f]{6}$`)
+
+func (c *change) readOutput(run *item.Run) (*output, error) {
+	name := path.Join(runDir(run.ID), harness.OutputFile)
+	switch info, err := c.project.Stat(name); {
+	case errors.Is(err, fs.ErrNotExist):
+		return nil, project.Errorf(name, "there is no output yet; `%s` shows the agent's packet, and `%s` gives the run up",
+			command("run", run.Item), command("run", "cancel", run.ID))
+	case err != nil:
+		return nil, err
+	case !info.Mode().IsRegular() || info.Size() > maxOutput:
+		return nil, project.Errorf(name, "an output is a file of at most 8 MiB; put long results in artifacts and collect again")
+	}
+	var text json.RawMessage
+	if err := c.project.ReadJSON(name, &text); err != nil {
+		return nil, fmt.Errorf("%w; the run is still pending, so collect it again once the file is whole", err)
+	}
+
+	skill, err := c.project.Skill(run.Skill)
+	if err != nil {
+		return nil, err
+	}
+	schema, err := c.project.OutputSchema(skill)
+	if err != nil {
+		return nil, err
+	}
+	out := &output{text: append(masker().MaskJSON(text), '\n')}
+	if err := schema.Validate(text); err != nil {
+		return nil, refusedOutput{project.Errorf(name, "it does not fit %s: %w", skill.Path(skill.Outputs.Schema), err)}
+	}
+	if err := out.decode(); err != nil {
+		return nil, refusedOutput{project.Errorf(name, "%w", err)}
+	}
+	// The format allows any string, so only another run's id is sure to be a mistake.
+	if out.Invocation != run.ID && runID.MatchString(out.Invocation) {
+		return nil, project.Errorf(name, "its invocation_id says that it answers %s; put this run's output there and collect again", out.Invocation)
+	}
+	return out, nil
+}
+
+// decode checks what the loop relies on, which a skill's own schema may not.
+func (o *output) decode() error {
+	if err := json.Unmarshal(o.text, o); err != nil {
+		return err
+	}
+	if o.Status == "" || o.Verdict == "" {
+		return errors.New("it needs a status and a verdict")
+	}
+	for i, a := range o.Artifacts {
+		if !portablePath(a.Path) {
+			return fmt.Errorf(`/artifacts/%d: write a relative path inside the repository, with none of * ? " < > | : \ and no part that ends in a dot or a space`, i)
+		}
+	}
+	return nil
+}
+
+// portablePath reports whether name stays in the repository and could be checked out on any system.
+func portablePath(name string) bool {
+	for part := range strings.SplitSeq(path.Clean(name), "/") {
+		if part != "." && strings.TrimRight(part, ". ") != part {
+			return false
+		}
+	}
+	return filepath.IsLocal(name) && !strings.ContainsAny(name, `*?"<>|:\`) && !strings.ContainsFunc(name, unicode.IsControl)
+}
+
+func masker() *process.Masker { return process.NewMasker(process.Secrets(os.Environ())) }
+
+// portable makes a message fit for the journal, which is committed: no secrets and no local paths.
+func (l *Loop) portable(message string) string {
+	message = strings.ReplaceAll(message, l.project.Root()+string(filepath.Separator), "")
+	return string(masker().Mask([]byte(message), 0))
+}
