@@ -6,6 +6,7 @@
 //	misuse ARGS            owenwork exits 2 and prints nothing on stdout
 //	capture NAME REGEXP    set $NAME to the first match in stdout
 //	replace FILE OLD NEW   edit a file; \n is a line break
+//	fits KIND GLOB         there are such files, and they fit the bundled schema of that kind
 //	commit                 commit everything, to a new repository if there is none
 //	corpus                 copy Ox-Agent's own project here from $OWENWORK_CORPUS, or skip
 package upkeep
@@ -21,6 +22,9 @@ import (
 	"testing"
 
 	"github.com/rogpeppe/go-internal/testscript"
+
+	"owenwork/internal/workloop/assets"
+	"owenwork/internal/workloop/project"
 )
 
 type script = testscript.TestScript
@@ -47,6 +51,7 @@ func TestScripts(t *testing.T) {
 			"misuse":   cmdMisuse,
 			"capture":  cmdCapture,
 			"replace":  cmdReplace,
+			"fits":     cmdFits,
 			"commit":   cmdCommit,
 			"corpus":   cmdCorpus,
 		},
@@ -126,6 +131,18 @@ func cmdReplace(ts *script, _ bool, args []string) {
 		ts.Fatalf("%s does not contain %q", args[0], old)
 	}
 	ts.Check(os.WriteFile(ts.MkAbs(args[0]), []byte(strings.ReplaceAll(text, old, unescape(args[2]))), 0o666))
+}
+
+func cmdFits(ts *script, _ bool, args []string) {
+	names, err := filepath.Glob(ts.MkAbs(args[1]))
+	if ts.Check(err); len(names) == 0 {
+		ts.Fatalf("there is no such file")
+	}
+	for _, name := range names {
+		doc, err := project.DecodeYAML(name, []byte(ts.ReadFile(name)), new(any))
+		ts.Check(err)
+		ts.Check(errors.Join(doc.Check(assets.Schema(args[0]))...))
+	}
 }
 
 func cmdCommit(ts *script, _ bool, _ []string) {

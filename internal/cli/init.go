@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -40,7 +41,7 @@ bundled files that nobody has edited up to date with this program.`,
 			if err := u.printChanges(changes, err); err != nil {
 				return err
 			}
-			if !u.json && !f.repair {
+			if !u.json && slices.Contains(changes, f.creation()) {
 				fmt.Fprintln(os.Stderr, "Next: set project.test_command in .ox-agent/config.yaml, commit, and run `owenwork start \"TITLE\"`.")
 			}
 			return nil
@@ -60,7 +61,7 @@ func (f initFlags) run(ctx context.Context) (changes []assets.Change, err error)
 	if !f.repair {
 		switch err := assets.Init(f.path); {
 		case err == nil:
-			changes = append(changes, assets.Change{Path: filepath.Join(f.path, project.Dir), Action: "created"})
+			changes = append(changes, f.creation())
 		case !f.integrate || !errors.Is(err, assets.ErrExists):
 			return nil, err
 		}
@@ -80,6 +81,10 @@ func (f initFlags) run(ctx context.Context) (changes []assets.Change, err error)
 	}
 	wired, err := assets.Integrate(p)
 	return append(changes, wired...), err
+}
+
+func (f initFlags) creation() assets.Change {
+	return assets.Change{Path: filepath.Join(f.path, project.Dir), Action: "created"}
 }
 
 func (f initFlags) reach() assets.Reach {

@@ -18,7 +18,7 @@ func upkeepCommands() []*cobra.Command {
 	u := new(upkeep)
 	return []*cobra.Command{
 		u.init(), u.integrate(), u.doctor(), u.skills(), u.eval(), u.discuss(),
-		group("context", "Index what the project has written down, and compile packets from it", u.contextIndex()),
+		group("context", "Index what the project has written down, and compile packets from it", u.contextIndex(), newContextCompile()),
 	}
 }
 

@@ -39,6 +39,9 @@ type Asset struct {
 // Locked reports whether the lock lists the asset.
 func (a Asset) Locked() bool { return a.locked != "" }
 
+// Bundled reports whether this program has the asset to write.
+func (a Asset) Bundled() bool { return bundle()[a.Name] != nil }
+
 // Survey returns the project's assets in name order. If the lock is unreadable
 // it lists nothing; [CheckLock] says why.
 func Survey(p *project.Project) ([]Asset, error) {

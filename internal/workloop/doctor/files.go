@@ -66,8 +66,9 @@ func (c *checker) assets(prefix string) {
 		}
 		switch a.State {
 		case assets.Missing:
-			// One that is not locked is new in our bundle, and the project has done without it.
-			if a.Locked() {
+			if !a.Bundled() {
+				c.fail(project.Errorf(a.Name, "missing, and not bundled; restore it from git, or let `owenwork doctor --fix` forget it"))
+			} else if a.Locked() { // Otherwise it is new in the bundle, and the project has done without it.
 				c.fail(project.Errorf(a.Name, fixRestores))
 			}
 		case assets.Modified:

@@ -72,7 +72,7 @@ func (c *checker) record(severity Severity, errs []error) (found bool) {
 		if in, ok := errors.AsType[*project.FileError](err); ok {
 			problem.File, problem.Line, problem.Message = path.Join(project.Dir, in.Name), in.Line, strings.TrimPrefix(err.Error(), in.Place()+": ")
 			// Every check that needs a missing file trips over it. Once is enough.
-			if !c.Exists(in.Name) && slices.ContainsFunc(c.Problems, func(p Problem) bool { return p.File == problem.File }) {
+			if !c.Exists(in.Name) && c.reported(in.Name) {
 				continue
 			}
 		}
@@ -82,4 +82,8 @@ func (c *checker) record(severity Severity, errs []error) (found bool) {
 		}
 	}
 	return found
+}
+
+func (c *checker) reported(name string) bool {
+	return slices.ContainsFunc(c.Problems, func(p Problem) bool { return p.File == path.Join(project.Dir, name) })
 }

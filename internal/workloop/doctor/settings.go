@@ -6,6 +6,7 @@ import (
 	"path"
 	"slices"
 
+	"owenwork/internal/harness"
 	"owenwork/internal/workloop/assets"
 	"owenwork/internal/workloop/project"
 )
@@ -45,7 +46,13 @@ func (c *checker) settings() {
 		c.fail(err)
 	}
 	for _, name := range c.yamlFiles("integrations") {
-		c.decode(name, "integration", new(any))
+		var integration harness.Integration
+		if c.decode(name, "integration", &integration) != nil {
+			// It may lack only something of this machine's, such as a token.
+			integration.File = path.Join(project.Dir, name)
+			_, err := integration.Open()
+			c.warn(err)
+		}
 	}
 	stages := c.knownStages()
 	c.config(stages)
