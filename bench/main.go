@@ -29,6 +29,7 @@ var benchmarks = []struct {
 	{"P2", chain},
 	{"P8", loudCommand},
 	{"P9", idle},
+	{"P10", longJournal},
 }
 
 func main() {

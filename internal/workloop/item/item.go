@@ -24,6 +24,7 @@ type Item struct {
 	// Names has the name of the item's directory. It has more if branches gave one id to several items.
 	Names     []string
 	CreatedAt string
+	Origin    string // the id of the event that created it
 	Track
 	Events   []journal.Event
 	Runs     []*Run
@@ -74,7 +75,7 @@ func (it *Item) Apply(e journal.Event) {
 
 	switch e.Type {
 	case EventCreated:
-		it.create(data[Creation](e), e.Timestamp)
+		it.create(data[Creation](e), e)
 	case EventInvoked:
 		it.invoke(data[Invocation](e), e.Timestamp)
 	case EventCompleted, EventFailed:
@@ -88,13 +89,13 @@ func (it *Item) Apply(e journal.Event) {
 	}
 }
 
-func (it *Item) create(c Creation, at string) {
+func (it *Item) create(c Creation, e journal.Event) {
 	name := path.Base(c.Directory)
 	if !strings.HasPrefix(name, it.ID) || project.CheckName("", name) != nil {
 		name = it.ID + "-" + Slug(c.Title)
 	}
 	if len(it.Names) == 0 {
-		it.Title, it.Profile, it.CreatedAt = c.Title, c.Profile, at
+		it.Title, it.Profile, it.CreatedAt, it.Origin = c.Title, c.Profile, e.Timestamp, e.ID
 	}
 	it.Names = append(it.Names, name)
 }

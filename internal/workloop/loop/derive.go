@@ -42,10 +42,16 @@ type index struct {
 	BlockedFrom   string `json:"blocked_from,omitempty"`
 	CreatedAt     string `json:"created_at"`
 	UpdatedAt     string `json:"updated_at,omitempty"`
+	// Identity comes from the event that created the item. It is long so that most of the file never
+	// changes: git then follows it to the archive, and another branch's edits go there without a conflict.
+	Identity string `json:"identity"`
 }
 
 func indexOf(it *item.Item) index {
-	return index{project.SchemaVersion, it.ID, it.Title, it.State, it.Profile, it.Stage, it.BlockedFrom, it.CreatedAt, it.UpdatedAt}
+	return index{
+		SchemaVersion: project.SchemaVersion, ID: it.ID, Title: it.Title, State: it.State, Profile: it.Profile, Stage: it.Stage,
+		BlockedFrom: it.BlockedFrom, CreatedAt: it.CreatedAt, UpdatedAt: it.UpdatedAt, Identity: project.Hash([]byte(it.Origin)),
+	}
 }
 
 // A runRecord is a run's run.json.
@@ -123,9 +129,9 @@ func (l *Loop) stale(it *item.Item) []staleFile {
 	return files
 }
 
-// agrees leaves out the times, for which Ox-Agent reads its clock once for the file and once for the event.
+// agrees passes the files of Ox-Agent, which have no identity and may be a second off their events.
 func (x index) agrees(y index) bool {
-	x.CreatedAt, x.UpdatedAt = y.CreatedAt, y.UpdatedAt
+	x.CreatedAt, x.UpdatedAt, x.Identity = y.CreatedAt, y.UpdatedAt, y.Identity
 	return x == y
 }
 

@@ -1,0 +1,65 @@
+package loop
+
+import (
+	"os"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/rogpeppe/go-internal/testscript"
+	"github.com/tidwall/gjson"
+)
+
+func TestScripts(t *testing.T) {
+	t.Parallel()
+	needGit(t)
+	testscript.Run(t, testscript.Params{
+		Dir: "testdata",
+		Setup: func(env *testscript.Env) error {
+			env.Vars = append(env.Vars, environ(env.WorkDir)...)
+			return nil
+		},
+		Cmds: map[string]func(*testscript.TestScript, bool, []string){
+			// keep NAME PATH sets a variable to a part of the JSON on stdout.
+			"keep": func(ts *testscript.TestScript, _ bool, args []string) {
+				value := gjson.Get(ts.ReadFile("stdout"), args[1])
+				if !value.Exists() {
+					ts.Fatalf("stdout has no %s", args[1])
+				}
+				ts.Setenv(args[0], value.String())
+			},
+			// step ITEM SKILL ANSWER runs and collects the item's next skill, which must be SKILL.
+			"step": func(ts *testscript.TestScript, _ bool, args []string) {
+				ts.Setenv("SAYS", args[2])
+				ts.Check(ts.Exec("owenwork", "run", args[0], "--json"))
+				run := gjson.Parse(ts.ReadFile("stdout"))
+				if skill := run.Get("skill").Str; skill != "ox-agent/"+args[1] {
+					ts.Fatalf("ran %s", skill)
+				}
+				ts.Setenv("PACKET", run.Get("packet").Str)
+				ts.Check(ts.Exec("owenwork", "run", "collect", run.Get("run_id").Str, "--json"))
+			},
+		},
+	})
+}
+
+// The sh blocks run as one script. Each line of a text block must be among what that prints.
+func TestWalkThrough(t *testing.T) {
+	t.Parallel()
+	r := emptyRepo(t)
+	page, err := os.ReadFile("../../docs/work-loop.md")
+	r.check(err)
+	var script, shown string
+	for _, block := range regexp.MustCompile("(?s)```(sh|text)\n(.*?)```").FindAllStringSubmatch(string(page), -1) {
+		if block[1] == "sh" {
+			script += block[2]
+		} else {
+			shown += block[2]
+		}
+	}
+	ids := regexp.MustCompile(`run_\w+|(WI|IN)-\d+`)
+	printed := ids.ReplaceAllString(r.must("sh", "-ec", "exec 2>&1\n"+script).stdout, "ID")
+	for line := range strings.Lines(ids.ReplaceAllString(shown, "ID")) {
+		r.contains(printed, line)
+	}
+}
