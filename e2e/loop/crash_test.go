@@ -110,11 +110,11 @@ func TestAFullDiskLosesNoOutcome(t *testing.T) {
 	r.equal(r.get("item.state", "run", "collect", run), "brainstorming")
 }
 
-// atOnce runs commands together, and returns how many succeeded.
-func (r *repo) atOnce(n int, command func(i int) []string) string {
-	codes := make([]byte, n)
+// atOnce runs twenty commands together, and returns how many succeeded.
+func (r *repo) atOnce(command func(i int) []string) string {
+	codes := make([]byte, 20)
 	var wg sync.WaitGroup
-	for i := range n {
+	for i := range codes {
 		wg.Go(func() { codes[i] = byte(r.try(command(i)...).code) })
 	}
 	wg.Wait()
@@ -125,7 +125,7 @@ func TestTwentyCommandsAtOnce(t *testing.T) {
 	t.Parallel()
 	r := newRepo(t)
 	id := r.start("Shared")
-	r.equal(r.atOnce(20, func(i int) []string {
+	r.equal(r.atOnce(func(i int) []string {
 		if i%2 == 0 {
 			return []string{"start", "Another"}
 		}
@@ -135,11 +135,11 @@ func TestTwentyCommandsAtOnce(t *testing.T) {
 	r.equal(r.events(id, "", "data.seq"), "1 2 3 4 5 6 7 8 9 10 11")
 
 	r.agent("echo once >>count; agent {output}")
-	r.equal(r.atOnce(20, func(int) []string { return []string{"run", id} }), "20")
+	r.equal(r.atOnce(func(int) []string { return []string{"run", id} }), "20")
 	r.equal(r.read("count"), "once\n")
 	run := r.get("0.run_id", "run", "pending")
-	r.equal(r.atOnce(20, func(int) []string { return []string{"run", "collect", run} }), "1")
-	r.equal(r.atOnce(20, func(int) []string { return []string{"transition", id, "specifying"} }), "1")
+	r.equal(r.atOnce(func(int) []string { return []string{"run", "collect", run} }), "1")
+	r.equal(r.atOnce(func(int) []string { return []string{"transition", id, "specifying"} }), "1")
 	r.equal(r.events(id, "work_item.transitioned", "data.to"), "discovering brainstorming specifying")
 	r.ok("doctor")
 }

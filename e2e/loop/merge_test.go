@@ -154,6 +154,21 @@ func TestAnArchivedItemMergesWithAnotherBranchsMove(t *testing.T) {
 	r.ok("doctor")
 }
 
+func TestDocumentsFollowAnItemThatAnotherBranchArchived(t *testing.T) {
+	t.Parallel()
+	r := newRepo(t)
+	id := r.start("Old")
+	r.commit()
+	other := r.clone()
+	other.write(other.get("directory", "status", id)+"/notes.md", "Keep this.")
+	other.commit()
+	r.ok("archive", id)
+	r.commit()
+	r.git("-c", "merge.directoryRenames=false", "pull", "-q", "--no-rebase", "--no-edit", other.dir)
+	r.equal(r.read(r.get("directory", "status", id)+"/notes.md"), "Keep this.")
+	r.ok("doctor")
+}
+
 func TestClonesNeverMintTheSameID(t *testing.T) {
 	t.Parallel()
 	r := newRepo(t)

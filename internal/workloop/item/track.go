@@ -60,7 +60,7 @@ func (t *Track) move(m Move) bool {
 	at := func(state string) int {
 		return slices.IndexFunc(heads, func(p Position) bool { return p.State == state })
 	}
-	next := t.Position.moved(m)
+	next := t.moved(m)
 	switch from, to := at(m.From), at(m.To); {
 	case m.Settles && len(heads) > 1 && to >= 0:
 		next, heads = heads[to], nil

@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -73,7 +74,6 @@ func (e *Event) follow(last Event, now time.Time) error {
 	e.seq = last.seq + 1
 	data["seq"] = fmt.Append(nil, e.seq)
 	e.SchemaVersion, e.Data = project.SchemaVersion, encode(data)
-	e.ID = cmp.Or(e.ID, NewID("evt", now))
 	if given, err := time.Parse(time.RFC3339, e.Timestamp); err == nil {
 		now = given
 	}
@@ -81,7 +81,7 @@ func (e *Event) follow(last Event, now time.Time) error {
 	if e.time = now; now.Before(last.time) {
 		e.time = last.time
 	}
-	e.Timestamp = project.Timestamp(e.time)
+	e.ID, e.Timestamp = cmp.Or(e.ID, NewID("evt", e.time)), project.Timestamp(e.time)
 	return nil
 }
 
@@ -113,7 +113,15 @@ func parse(line string) (e Event, ok bool) {
 	})
 	var err error
 	e.time, err = time.Parse(time.RFC3339, e.Timestamp)
+	e.time = refine(e.time, e.ID)
 	return e, err == nil && e.ID != "" && e.Type != "" && (e.Item == "" || project.CheckName("", e.Item) == nil)
+}
+
+// refine adds to a timestamp the milliseconds that an id has, without leaving its second.
+func refine(second time.Time, id string) time.Time {
+	digits, _, _ := strings.Cut(strings.TrimPrefix(id, "evt_"), "_")
+	milli, _ := strconv.ParseInt(digits, 10, 64)
+	return time.UnixMilli(min(max(milli, second.UnixMilli()), second.UnixMilli()+999))
 }
 
 // distinct drops the repeats that a union merge makes.
@@ -139,9 +147,7 @@ func Order(events []Event) []Event {
 	}
 	slices.SortFunc(numbered, func(a, b Event) int { return cmp.Or(cmp.Compare(a.seq, b.seq), cmp.Compare(a.ID, b.ID)) })
 	// Within a millisecond ids are random, so there the file's order stands.
-	slices.SortStableFunc(timed, func(a, b Event) int {
-		return cmp.Or(a.time.Compare(b.time), cmp.Compare(millisecond(a.ID), millisecond(b.ID)))
-	})
+	slices.SortStableFunc(timed, func(a, b Event) int { return a.time.Compare(b.time) })
 
 	ordered := make([]Event, 0, len(events))
 	for _, e := range numbered {
@@ -152,6 +158,3 @@ func Order(events []Event) []Event {
 	}
 	return append(ordered, timed...)
 }
-
-// millisecond returns an id without its random part.
-func millisecond(id string) string { return id[:max(strings.LastIndexByte(id, '_'), 0)] }

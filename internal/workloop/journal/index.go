@@ -157,10 +157,8 @@ func keysOf(line string, number int64) []string {
 // entries yields, for each entry that begins with prefix, the rest of its key and its spans.
 func (x *index) entries(prefix string) iter.Seq2[string, string] {
 	return func(yield func(string, string) bool) {
-		for rest, found := x.body, true; ; {
-			if _, rest, found = bytes.Cut(rest, []byte("\n"+prefix)); !found {
-				return
-			}
+		start := []byte("\n" + prefix)
+		for _, rest, found := bytes.Cut(x.body, start); found; _, rest, found = bytes.Cut(rest, start) {
 			entry, _, _ := bytes.Cut(rest, []byte("\n"))
 			if key, spans, ok := strings.Cut(string(entry), "\t"); ok && !yield(key, spans) {
 				return

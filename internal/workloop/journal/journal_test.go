@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"owenwork/internal/workloop/project"
 )
@@ -69,6 +70,15 @@ func TestOrderDoesNotDependOnHowBranchesWereMerged(t *testing.T) {
 		f.write(File, merged...)
 		f.want("e_1_z", "e_1_a", "e_2_a", "e_9_a", "e_3_a", "e_9_b", "e_30_a")
 	}
+}
+
+func TestOxAgentsEventsFallInAmongOursByTheMillisecond(t *testing.T) {
+	f := newFixture(t)
+	second := time.Date(2999, 1, 1, 0, 0, 0, 0, time.UTC).UnixMilli()
+	id := func(milli int64) string { return fmt.Sprintf("evt_%d_abcdef", second+milli) }
+	f.write(File, line(id(30), 0, 0), line(id(20), 0, 1), line(id(10), 0, 0))
+	f.append("new")
+	f.want(id(10), id(20), id(30), "new")
 }
 
 func TestAnEventIsNeverStampedBeforeItsItemsLast(t *testing.T) {
