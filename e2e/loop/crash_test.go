@@ -10,6 +10,8 @@ import (
 	"time"
 
 	"github.com/tidwall/gjson"
+
+	"owenwork/internal/process/processtest"
 )
 
 func TestAKilledCommandLosesNothingAcknowledged(t *testing.T) {
@@ -36,6 +38,22 @@ func TestAKilledCommandLosesNothingAcknowledged(t *testing.T) {
 			r.equal(gjson.Get(r.read(status.Get("directory").Str+"/index.json"), "state").Str, status.Get("state").Str)
 		}
 	})
+}
+
+func TestAKilledDispatchIsTakenOverWithoutItsOrphans(t *testing.T) {
+	t.Parallel()
+	r := newRepo(t)
+	id, cue := r.start("Export"), processtest.NewCue(t)
+	r.agent("until test -e {run_dir}/group.json; do :; done; (" + cue.Block() + ") & wait")
+	cmd := r.command("owenwork", "run", id)
+	r.check(cmd.Start())
+	cue.AwaitBegun()
+	r.check(cmd.Process.Kill())
+	_ = cmd.Wait() // It was killed.
+
+	r.agent("agent {output}")
+	r.equal(r.get("[reused,has_output]", "run", id), "[true,true]")
+	cue.AwaitGone()
 }
 
 // The journal's own tests cut it at every byte. Here work must go on from each line, whole or torn.

@@ -10,6 +10,8 @@ import (
 	"context"
 	"io"
 	"path/filepath"
+
+	"owenwork/internal/process"
 )
 
 // The files of a run directory.
@@ -33,6 +35,8 @@ type Job struct {
 	Item, Skill, Stage string
 	// Log receives what the agent prints.
 	Log io.Writer
+	// Started, if not nil, is told the process group of an agent that runs on this machine.
+	Started func(process.Group)
 }
 
 // PacketPath returns where the agent reads its task.

@@ -58,11 +58,14 @@ func (s spawner) Dispatch(ctx context.Context, job Job) (Result, error) {
 		}
 	}
 
+	if job.Started == nil {
+		job.Started = func(process.Group) {}
+	}
 	limited, cancel := context.WithTimeout(ctx, s.timeout)
 	defer cancel()
 	exit, err := process.Run(limited, process.Command{
 		Args: []string{"/bin/sh", "-c", s.script}, Dir: job.WorkDir, Env: env, Mark: mark,
-		Stdout: job.Log, Stderr: job.Log, Started: func(process.Group) {},
+		Stdout: job.Log, Stderr: job.Log, Started: job.Started,
 	})
 	switch {
 	case err != nil:

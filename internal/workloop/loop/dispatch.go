@@ -12,6 +12,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"owenwork/internal/harness"
+	"owenwork/internal/process"
 	"owenwork/internal/workloop/item"
 	"owenwork/internal/workloop/journal"
 	"owenwork/internal/workloop/project"
@@ -20,6 +21,7 @@ import (
 // Our own files in a run directory.
 const (
 	dispatchLock  = "dispatch.lock" // held while a command is handing the run to an agent
+	groupFile     = "group.json"    // the process group of the agent that was last started
 	deliveredFile = "delivered"     // there once an agent has received it
 )
 
@@ -227,9 +229,15 @@ func (l *Loop) deliver(ctx context.Context, adapter harness.Adapter, runs []*Han
 
 func (l *Loop) hand(ctx context.Context, adapter harness.Adapter, h *Handover, log io.Writer) error {
 	dir := runDir(h.ID)
+	// If an earlier command was killed, what is left of its agent must not work beside the new one.
+	var orphans process.Group
+	if l.project.ReadJSON(path.Join(dir, groupFile), &orphans) == nil {
+		orphans.Kill()
+	}
 	result, err := adapter.Dispatch(ctx, harness.Job{
 		ID: h.ID, Dir: l.project.Abs(dir), WorkDir: l.project.Root(), Packet: h.packet,
 		Item: h.Item, Skill: h.Skill, Stage: h.Stage, Log: log,
+		Started: func(g process.Group) { _ = l.project.WriteJSON(path.Join(dir, groupFile), g) }, // The agent can work without it.
 	})
 	if err == nil && result.Output != nil {
 		err = l.project.WriteFile(path.Join(dir, harness.OutputFile), result.Output)
