@@ -72,8 +72,17 @@ func programName() string {
 func newRoot() *cobra.Command {
 	root := group(programName(), "Get agent and command work done to the end")
 	root.Version, root.SilenceErrors, root.SilenceUsage = version(), true, true
-	root.AddCommand(newUp(), newFlow(), newProxy(), newExec(), newHub(), newVersion())
-	root.AddCommand(loopCommands()...)
-	root.AddCommand(upkeepCommands()...)
+	section := func(title string, commands ...*cobra.Command) {
+		root.AddGroup(&cobra.Group{ID: title, Title: title + ":"})
+		for _, cmd := range commands {
+			cmd.GroupID = title
+		}
+		root.AddCommand(commands...)
+	}
+	section("Workflows", newUp(), newFlow())
+	section("A served hub", newHub(), newJoin(), newLogin())
+	section("The runner", newProxy(), newExec(), newHold(), newRelease(), newPrepare(), newLint(), newSettings())
+	section("The work loop of a repository", append(loopCommands(), upkeepCommands()...)...)
+	root.AddCommand(newVersion())
 	return root
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"owenwork/internal/cli/display"
+	"owenwork/internal/cli/up"
 	"owenwork/internal/hub"
 	"owenwork/internal/hub/api"
 	"owenwork/internal/protocol"
@@ -20,9 +21,11 @@ var errNoHub = errors.New("there is no hub here: run `owenwork up FILE` or `owen
 
 // An operator is a command's connection to the hub that its flags choose.
 type operator struct {
-	db, origin string
-	json       bool
+	db, origin, account string
+	json                bool
 
+	// store is the real path of the hub's database, if it is opened here.
+	store  string
 	client *protocol.Client
 	place  display.Place
 }
@@ -40,8 +43,8 @@ func (o *operator) addFlags(cmd *cobra.Command) {
 	flags := cmd.PersistentFlags()
 	addDBFlag(flags, &o.db)
 	flags.StringVar(&o.origin, "origin", "", "the `URL` of a served hub")
+	flags.StringVar(&o.account, "as", "", "at a served hub, use the token of this `ACCOUNT` instead of your login (default: $"+accountVariable+")")
 	addJSONFlag(flags, &o.json)
-	cmd.MarkFlagsMutuallyExclusive("db", "origin")
 }
 
 type action func(ctx context.Context, args []string) error
@@ -60,22 +63,22 @@ func (o *operator) with(ctx context.Context, create bool, fn func(context.Contex
 		return err
 	}
 	if o.origin != "" {
-		if o.client, err = connect(o.origin); err != nil {
+		if o.client, err = connectPerson(o.origin, o.account); err != nil {
 			return err
 		}
 		defer o.client.Close()
 		return fn(ctx)
 	}
 
-	if db, err = prepareDB(db); err != nil {
+	if o.store, err = prepareDB(db); err != nil {
 		return err
 	}
-	h, err := hub.Open(ctx, hub.Config{DB: db})
+	h, err := hub.Open(ctx, hub.Config{DB: o.store})
 	if err != nil {
 		return err
 	}
 	local := func(context.Context, string) (hub.Principal, error) { return hub.Local, nil }
-	o.client = protocol.NewLocalClient(api.Handler(h, local, slog.New(slog.DiscardHandler)))
+	o.client = protocol.NewLocalClient(api.Private(h, local, slog.New(slog.DiscardHandler)))
 	return errors.Join(fn(ctx), h.Close())
 }
 
@@ -84,11 +87,14 @@ func (o *operator) choose() (db string, err error) {
 	if o.place.Dir, err = workingDir(); err != nil {
 		return "", err
 	}
-	if o.origin != "" {
-		o.place.Flags = []string{"--origin", o.origin}
+	o.place.Origin, o.place.Account = o.origin, o.account
+	switch {
+	case o.origin != "" && o.db != "":
+		return "", usagef("--db and --origin each name a hub; give only one")
+	case o.origin != "":
 		return "", nil
 	}
-	if db, o.place.Flags = chosenDB(o.db); db != "" {
+	if db, o.place.DB = chosenDB(o.db); db != "" {
 		if _, err := os.Stat(db); err != nil && !isURL(db) {
 			return db, fmt.Errorf("%s: %w", db, errNoHub)
 		}
@@ -106,11 +112,24 @@ func (o *operator) choose() (db string, err error) {
 		return "", errNoHub
 	case db == "":
 		o.origin = config.HubOrigin
-	case config.HubOrigin != "" && os.Getenv("OWENWORK_TOKEN") != "":
+	case config.HubOrigin != "" && loggedIn(config.HubOrigin, o.account):
 		return "", usagef("there are two hubs; choose one with %s or %s",
 			display.Command("--db", db), display.Command("--origin", config.HubOrigin))
 	}
 	return db, nil
+}
+
+// look reads an instance's status, and corrects it by what only this machine
+// knows: work on offer is not running if it waits for an `up` that has stopped.
+func (o *operator) look(ctx context.Context, id string) (*protocol.Status, error) {
+	status, err := o.client.Status(ctx, id)
+	if err != nil || status.Up == nil || o.store == "" {
+		return status, err
+	}
+	if o.place.UpRunning = up.Running(o.store, status.Workflow); !o.place.UpRunning && len(status.InFlight) == 0 {
+		status.State = status.Stopped()
+	}
+	return status, nil
 }
 
 // print writes a response as JSON, or else the line for people.

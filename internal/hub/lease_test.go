@@ -31,6 +31,12 @@ func TestHeartbeatsKeepALeaseAndSilenceEndsIt(t *testing.T) {
 	})
 }
 
+func TestAHandoutStatesThePickupWindow(t *testing.T) {
+	scenario(t, oneAgent, func(b *bench) {
+		equal(b, b.claim(protocol.WhatsNextRequest{})[0].PickupMs, hub.DefaultPickup.Milliseconds())
+	})
+}
+
 func TestMaxLeaseEndsALeaseDespiteHeartbeats(t *testing.T) {
 	scenario(t, "steps:\n- {name: write, produces: [code], maxLease: 10s}\n", func(b *bench) {
 		run := b.take("write")

@@ -48,14 +48,14 @@ func reasons(list []engine.Reason) []protocol.Reason {
 }
 
 // handout is the order as whats_next lists it.
-func handout(f *store.Flow, run *engine.Run) protocol.Handout {
+func (h *Hub) handout(f *store.Flow, run *engine.Run) protocol.Handout {
 	order := packet(f, run)
 	handout := protocol.Handout{
 		Workflow: f.ID, Run: run.ID, Step: run.Step, Key: run.Key,
 		Prompt: order.Prompt, Consumes: order.Consumes, Feedback: []string{},
 		Advisory:   protocol.Advisory{Model: order.Model},
 		SubmitHint: "submit " + strings.Join(order.Outputs, ", "),
-		Worker:     order.Worker, Def: f.Def().Name, DefDigest: order.DefDigest,
+		Worker:     order.Worker, Def: f.Def().Name, DefDigest: order.DefDigest, PickupMs: h.pickup.Milliseconds(),
 	}
 	for _, owed := range order.Owes {
 		handout.ExpectedOutputs = append(handout.ExpectedOutputs, protocol.ExpectedOutput{Path: owed.Path, Schema: owed.Schema})

@@ -14,6 +14,7 @@ import (
 	"golang.org/x/term"
 
 	"owenwork/internal/hub"
+	"owenwork/internal/protocol"
 )
 
 // footerRows is how many running steps the live footer names.
@@ -34,6 +35,10 @@ type Progress struct {
 	first int
 	seen  []bool
 	frame int
+	// awaited is the end of the last delay that was announced.
+	awaited protocol.Millis
+	// updated says that what an earlier session left running has been shown.
+	updated bool
 }
 
 // NewProgress returns a display on file for the steps with the given names.
@@ -75,11 +80,12 @@ func (p *Progress) Update(progress hub.Progress, now time.Time) {
 		if !ended {
 			running = append(running, run)
 		}
-		if ended && !p.seen[i] || fresh && !p.live {
+		if ended && !p.seen[i] || !ended && !p.live && (fresh || !p.updated) {
 			news = append(news, run)
 		}
 		p.seen[i] = ended
 	}
+	p.updated = true
 	for len(p.seen) > 0 && p.seen[0] {
 		p.first, p.seen = p.first+1, p.seen[1:]
 	}
@@ -88,6 +94,10 @@ func (p *Progress) Update(progress hub.Progress, now time.Time) {
 	var lines strings.Builder
 	for _, run := range news {
 		lines.WriteString(p.line(run))
+	}
+	if next := progress.Next; next.Until != 0 && next.Until != p.awaited {
+		p.awaited = next.Until
+		fmt.Fprintf(&lines, "○ %s  runs in %s: %s\n", pad(Line(next.Step), p.width), Duration(next.Until.Time().Sub(now)), Line(next.Detail))
 	}
 	var footer []string
 	if p.live && progress.Busy {
@@ -145,12 +155,12 @@ func (p *Progress) footerOf(running []hub.RunReport, progress hub.Progress, now 
 // draw replaces the footer on the screen with lines and a new footer.
 func (p *Progress) draw(lines string, footer []string) {
 	if len(p.footer) > 0 {
-		p.file.WriteString("\r" + ansi.CursorUp(len(p.footer)) + ansi.EraseScreenBelow)
+		fmt.Fprint(p.file, "\r"+ansi.CursorUp(len(p.footer))+ansi.EraseScreenBelow)
 	}
 	for _, line := range footer {
 		lines += line + "\n"
 	}
 	if p.footer = footer; lines != "" {
-		io.WriteString(p.out, lines)
+		fmt.Fprint(p.out, lines)
 	}
 }

@@ -11,6 +11,7 @@ import (
 	"owenwork/internal/cli/display"
 	"owenwork/internal/hub"
 	"owenwork/internal/runner/proxy"
+	"owenwork/internal/workflow"
 )
 
 // resume brings an instance up to date with the file and the inputs, or
@@ -51,10 +52,13 @@ func (s *session) checkPlan(plan hub.Plan) error {
 			display.List(plan.Unsafe), s.Up.File)
 	case len(plan.BelowInput) > 0:
 		return fmt.Errorf("the terminal step %s has already run on the old value of an --input that has changed; give the old value to resume, or start again:\n  %s",
-			display.List(plan.BelowInput), s.Place.Up(s.Up, "--new"))
+			display.List(plan.BelowInput), s.sameWith("--new"))
 	case len(plan.BelowEdit) > 0 && !s.Keep:
 		return s.askNewOrKeep(fmt.Sprintf("an edit to %s affects a terminal step that has already run, and would not run again: %s",
 			s.Up.File, display.List(plan.BelowEdit)))
+	case s.overtaken && !s.Keep && (len(s.Inputs) < len(s.Def.Inputs) || slices.ContainsFunc(s.Def.Steps, (*workflow.Step).Irreversible)):
+		// Its old inputs and results could undo what the later one did.
+		return s.askNewOrKeep(fmt.Sprintf("%s is unfinished, but a later run has finished; to be rid of it, use `owenwork flow cancel %[1]s`", display.ShortID(s.id)))
 	}
 	return nil
 }
@@ -71,6 +75,10 @@ func (s *session) checkTree(ctx context.Context, reused []string) error {
 		return nil
 	case err != nil:
 		return err
+	case string(before) == finishedOnce:
+		if s.tree(ctx) != "" {
+			return s.askNewOrKeep("this run had finished, and the git working tree may have changed since these steps saw it: " + display.List(reused))
+		}
 	case len(before) > 0 && string(before) != s.tree(ctx):
 		return s.askNewOrKeep("the git working tree has changed since this run stopped, and these finished steps saw the old one: " + display.List(reused))
 	}
@@ -79,5 +87,10 @@ func (s *session) checkTree(ctx context.Context, reused []string) error {
 
 func (s *session) askNewOrKeep(why string) error {
 	return fmt.Errorf("%s\n  %s   # start again\n  %s  # keep those results and run what is left",
-		why, s.Place.Up(s.Up, "--new"), s.Place.Up(s.Up, "--keep"))
+		why, s.sameWith("--new"), s.sameWith("--keep"))
+}
+
+// sameWith returns this session's command with one more flag.
+func (s *session) sameWith(flag string) string {
+	return s.Place.Up(s.Up, slices.Concat(s.Flags, []string{flag})...)
 }

@@ -1,13 +1,14 @@
 // Package state keeps the runner's orders on disk, so that they outlive any one process.
 //
 //	slots/ID           the record of one exec process, which keeps it locked for as long as it lives
-//	RUN.json           a link to the slot that has the run; making it is what reserves the run
-//	files/RUN.*        what the run's command reads and writes
+//	RUN.json           a link to the slot that has the run; making it is what reserves the run;
+//	                   or, for an order that a conductor has, its record as a plain file
+//	files/             each slot's packet and spare link, each run's output, and the file that a run's holds lock
 //	logs/RUN.log       what went wrong with a run, if anything did
 //	owners/ID          locked by each live proxy
 //
-// A slot serves one order after another because syncing an overwritten block
-// costs a third of what syncing a new file does.
+// A slot and its packet serve one order after another, because overwriting a
+// file costs a fraction of what creating, syncing and removing one does.
 package state
 
 import (
@@ -27,7 +28,9 @@ const (
 
 	recordExt = ".json"
 	packetExt = ".packet.json"
+	spareExt  = ".link"
 	outputExt = ".output"
+	pickupExt = ".pickup"
 )
 
 // A Dir is the absolute path of a state directory. Any number of processes may share one.
@@ -50,9 +53,6 @@ func Open(path string) (Dir, error) {
 	}
 	return Dir(path), nil
 }
-
-// PacketPath is the file in which a run's command finds its order.
-func (d Dir) PacketPath(run string) string { return d.join(filesDir, fileName(run)+packetExt) }
 
 // OutputPath is the file in which a run's command may leave a value.
 func (d Dir) OutputPath(run string) string { return d.join(filesDir, fileName(run)+outputExt) }
@@ -99,8 +99,11 @@ func (d Dir) Slots() ([]string, error) {
 	}
 	files, _ := os.ReadDir(d.join(filesDir, ""))
 	for _, entry := range files {
-		run := strings.TrimSuffix(strings.TrimSuffix(entry.Name(), packetExt), outputExt)
-		if missing(d.linkPath(run)) {
+		owner := d.linkPath(strings.TrimSuffix(entry.Name(), filepath.Ext(entry.Name())))
+		if slot, _, _ := strings.Cut(entry.Name(), "."); entry.Name() == slot+packetExt || entry.Name() == slot+spareExt {
+			owner = d.join(slotsDir, slot)
+		}
+		if missing(owner) {
 			_ = os.RemoveAll(d.join(filesDir, entry.Name()))
 		}
 	}

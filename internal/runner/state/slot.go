@@ -112,12 +112,17 @@ func (d Dir) take(path string, flags int) (*Slot, error) {
 	return s, nil
 }
 
+func flockFile(file *os.File, how int) error {
+	for {
+		if err := unix.Flock(int(file.Fd()), how); !errors.Is(err, unix.EINTR) {
+			return err
+		}
+	}
+}
+
 // lock locks file, or else closes it.
 func lock(file *os.File, flags int) error {
-	var err error = unix.EINTR
-	for errors.Is(err, unix.EINTR) {
-		err = unix.Flock(int(file.Fd()), unix.LOCK_EX|flags)
-	}
+	err := flockFile(file, unix.LOCK_EX|flags)
 	switch {
 	case errors.Is(err, unix.EWOULDBLOCK):
 		err = ErrHeld
@@ -146,7 +151,7 @@ func (s *Slot) Reserve(record Record) error {
 	s.Record = record
 	err := s.Save()
 	if err == nil {
-		err = os.Symlink(filepath.Join(slotsDir, filepath.Base(s.file.Name())), s.dir.linkPath(s.Run))
+		err = s.link()
 	}
 	if errors.Is(err, fs.ErrExist) {
 		err = ErrReserved
@@ -156,6 +161,23 @@ func (s *Slot) Reserve(record Record) error {
 	}
 	return err
 }
+
+// link makes the run's link to the slot. It is a second name for one that the
+// slot keeps, because a new inode for each run would cost more than all its writes.
+func (s *Slot) link() error {
+	link := func() error {
+		return unix.Linkat(unix.AT_FDCWD, s.sparePath(), unix.AT_FDCWD, s.dir.linkPath(s.Run), 0)
+	}
+	if err := link(); !errors.Is(err, fs.ErrNotExist) {
+		return os.NewSyscallError("link", err)
+	}
+	if err := os.Symlink(filepath.Join(slotsDir, filepath.Base(s.file.Name())), s.sparePath()); err != nil {
+		return err
+	}
+	return os.NewSyscallError("link", link())
+}
+
+func (s *Slot) sparePath() string { return s.dir.join(filesDir, filepath.Base(s.file.Name())+spareExt) }
 
 // Load reads the order that a process which shares the slot has reserved.
 func (s *Slot) Load() error {
@@ -188,13 +210,30 @@ func (s *Slot) Sync() error {
 	return syncData(s.file)
 }
 
+// PacketPath is the file in which the slot's command finds its order.
+func (s *Slot) PacketPath() string {
+	return s.dir.join(filesDir, filepath.Base(s.file.Name())+packetExt)
+}
+
+// WritePacket replaces what is at [Slot.PacketPath].
+func (s *Slot) WritePacket(packet []byte) error {
+	path := s.PacketPath()
+	// Not O_TRUNC, which makes some file systems flush the file when it is closed.
+	file, err := os.OpenFile(path, os.O_WRONLY|unix.O_NOFOLLOW|unix.O_NONBLOCK, 0)
+	if err != nil {
+		// This is the first order, or the last command did something to the file.
+		return errors.Join(os.RemoveAll(path), os.WriteFile(path, packet, 0o600))
+	}
+	_, err = file.Write(packet)
+	return errors.Join(err, file.Truncate(int64(len(packet))), file.Close())
+}
+
 // Clear forgets an order that is over, and leaves the slot idle. Whatever it
 // fails to remove, [Dir.Slots] removes once the slot is gone.
 func (s *Slot) Clear() {
 	if s.Idle() {
 		return
 	}
-	_ = os.Remove(s.dir.PacketPath(s.Run))
 	_ = os.RemoveAll(s.dir.OutputPath(s.Run))
 	_ = os.Remove(s.dir.linkPath(s.Run))
 	s.blank()
@@ -214,8 +253,12 @@ func (s *Slot) blank() {
 func (s *Slot) Close() {
 	// A plain file that we cannot read as a record is not ours to remove.
 	if s.Idle() && filepath.Dir(s.file.Name()) != string(s.dir) {
+		_ = os.Remove(s.PacketPath())
+		_ = os.Remove(s.sparePath())
 		_ = os.Remove(s.file.Name())
 	}
+	// Closing is not enough while a child that is being forked has a copy of the descriptor.
+	_ = unix.Flock(int(s.file.Fd()), unix.LOCK_UN)
 	s.Leave()
 }
 
