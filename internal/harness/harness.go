@@ -33,7 +33,7 @@ type Job struct {
 	Packet []byte
 	// Item, Skill and Stage say what the work is, for a command's placeholders.
 	Item, Skill, Stage string
-	// Log receives what the agent prints.
+	// Log receives what the agent prints, with the secrets of the environment masked.
 	Log io.Writer
 	// Started, if not nil, is told the process group of an agent that runs on this machine.
 	Started func(process.Group)

@@ -13,6 +13,7 @@ import (
 	"strings"
 	"testing"
 
+	"owenwork/internal/process"
 	"owenwork/internal/process/processtest"
 )
 
@@ -61,6 +62,37 @@ func TestAnAgentKnowsItsRunAndHasNoHubCredential(t *testing.T) {
 	result, err := adapter.Dispatch(t.Context(), Job{ID: "run_1", Dir: "/r", Log: &log})
 	if got := log.String(); err != nil || !result.Delivered || got != "run_1,/r/packet.json,/r/output.json,\n" {
 		t.Errorf("got %q, %+v, %v", got, result, err)
+	}
+}
+
+func TestWhatAnAgentPrintsIsMasked(t *testing.T) {
+	t.Setenv("DEPLOY_KEY", "made-up first\nmade-up second")
+	for _, redirect := range []string{"", ">&2"} {
+		var log bytes.Buffer
+		adapter := open(t, Integration{Adapter: SpawnCLI, Command: `printf 'a %s b' "$DEPLOY_KEY" ` + redirect})
+		if _, err := adapter.Dispatch(t.Context(), Job{Log: &log}); err != nil || log.String() != "a *** b" {
+			t.Errorf("got %q, %v", &log, err)
+		}
+	}
+}
+
+func TestASecretIsMaskedWhereverTheLogIsCut(t *testing.T) {
+	const secret = "made-up-secret"
+	for before := maxHeld - 2*len(secret); before < maxHeld+2*len(secret); before++ {
+		var got bytes.Buffer
+		log := maskedLog{to: &got, masker: process.NewMasker([]string{secret})}
+		padding, after := strings.Repeat("x", before), strings.Repeat("y", 3*len(secret))
+		fmt.Fprint(&log, padding)
+		for _, c := range secret + after {
+			fmt.Fprintf(&log, "%c", c)
+		}
+		if got.Len() == 0 {
+			t.Fatal("a long line is held whole")
+		}
+		fmt.Fprint(&log, "\n")
+		if got.String() != padding+"***"+after+"\n" {
+			t.Fatalf("after %d bytes: got %q", before, strings.TrimLeft(got.String(), "x"))
+		}
 	}
 }
 

@@ -61,12 +61,16 @@ func (s spawner) Dispatch(ctx context.Context, job Job) (Result, error) {
 	if job.Started == nil {
 		job.Started = func(process.Group) {}
 	}
+	masker := process.NewMasker(process.Secrets(os.Environ()))
+	stdout, stderr := &maskedLog{to: job.Log, masker: masker}, &maskedLog{to: job.Log, masker: masker}
 	limited, cancel := context.WithTimeout(ctx, s.timeout)
 	defer cancel()
 	exit, err := process.Run(limited, process.Command{
 		Args: []string{"/bin/sh", "-c", s.script}, Dir: job.WorkDir, Env: env, Mark: mark,
-		Stdout: job.Log, Stderr: job.Log, Started: job.Started,
+		Stdout: stdout, Stderr: stderr, Started: job.Started,
 	})
+	stdout.flush()
+	stderr.flush()
 	switch {
 	case err != nil:
 	case exit.Stopped && ctx.Err() != nil:
