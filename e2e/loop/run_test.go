@@ -216,3 +216,12 @@ func TestSecretsStayOutOfWhatIsCommitted(t *testing.T) {
 	r.commit()
 	r.equal(r.exec("git", "grep", "made-up-secret").stdout, "")
 }
+
+func TestAPasswordThatIsAlsoAWordFailsNoRun(t *testing.T) {
+	t.Parallel()
+	r := newRepo(t).with("POSTGRES_PASSWORD=postgres", "SAYS=ask")
+	run, output := r.answered(r.start("Export"))
+	r.edit(output, `"artifacts": []`, `"artifacts": ["store/postgres.go"]`)
+	r.edit(output, `separator?", "options": ["comma"`, `postgres?", "options": ["postgres"`)
+	r.equal(r.get("item.pending_requests.0.[question,options]", "run", "collect", run), `["Which ***?",["***","tab"]]`)
+}

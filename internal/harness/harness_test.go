@@ -147,6 +147,20 @@ func TestWebhook(t *testing.T) {
 	}
 }
 
+func TestAReplyLosesItsTokenAndNothingElse(t *testing.T) {
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		fmt.Fprint(w, "test made-up-token")
+	}))
+	defer server.Close()
+	for token, want := range map[string]string{"made-up-token": "test ***", "test": "test made-up-token"} {
+		t.Setenv("HOOK", token)
+		adapter := open(t, Integration{Adapter: Webhook, Endpoint: server.URL, Mode: "sync", TokenEnv: "HOOK"})
+		if result, err := adapter.Dispatch(t.Context(), Job{}); err != nil || string(result.Output) != want {
+			t.Errorf("%s: got %q, %v", token, result.Output, err)
+		}
+	}
+}
+
 func TestBadSettingsAreRefusedBeforeAnyWork(t *testing.T) {
 	for text, says := range map[string]string{
 		"adapter: smoke":                                                       `x.yaml: adapter is "smoke"`,

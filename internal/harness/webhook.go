@@ -14,6 +14,8 @@ import (
 	"strings"
 	"syscall"
 	"time"
+
+	"owenwork/internal/process"
 )
 
 const maxReply = 1 << 20
@@ -95,10 +97,8 @@ func (w webhook) post(ctx context.Context, packet []byte) ([]byte, error) {
 		return nil, errors.New("its reply is over 1 MiB; put long results in artifacts")
 	case err != nil || len(bytes.TrimSpace(body)) == 0:
 		return nil, err
-	case w.token != "":
-		body = bytes.ReplaceAll(body, []byte(w.token), []byte("***"))
 	}
-	return body, nil
+	return process.NewMasker([]string{w.token}).Mask(body, 0), nil
 }
 
 func (w webhook) client() *http.Client {

@@ -78,23 +78,35 @@ func (c *change) readOutput(run *item.Run) (*output, error) {
 	if err != nil {
 		return nil, err
 	}
-	out := &output{text: append(masker().MaskJSON(text), '\n')}
 	if err := schema.Validate(text); err != nil {
 		return nil, refusedOutput{project.Errorf(name, "it does not fit %s: %w", skill.Path(skill.Outputs.Schema), err)}
 	}
-	if err := out.decode(); err != nil {
+	out := new(output)
+	if err := out.decode(text); err != nil {
 		return nil, refusedOutput{project.Errorf(name, "%w", err)}
 	}
 	// The format allows any string, so only another run's id is sure to be a mistake.
 	if out.Invocation != run.ID && runID.MatchString(out.Invocation) {
 		return nil, project.Errorf(name, "its invocation_id says that it answers %s; put this run's output there and collect again", out.Invocation)
 	}
+	out.mask(text)
 	return out, nil
 }
 
+// mask comes after the output is judged: a password such as "postgres" is also a word in paths.
+func (o *output) mask(text []byte) {
+	m := masker()
+	hide := func(s string) string { return string(m.Mask([]byte(s), 0)) }
+	o.text = append(m.MaskJSON(text), '\n')
+	o.Summary, o.NextAction.Reason = hide(o.Summary), hide(o.NextAction.Reason)
+	for i, option := range o.NextAction.Options {
+		o.NextAction.Options[i] = hide(option)
+	}
+}
+
 // decode checks what the loop relies on, which a skill's own schema may not.
-func (o *output) decode() error {
-	if err := json.Unmarshal(o.text, o); err != nil {
+func (o *output) decode(text []byte) error {
+	if err := json.Unmarshal(text, o); err != nil {
 		return err
 	}
 	if o.Status == "" || o.Verdict == "" {
