@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"os"
+	"path/filepath"
 	"strings"
 	"sync"
 	"testing"
@@ -38,6 +39,20 @@ func TestAKilledCommandLosesNothingAcknowledged(t *testing.T) {
 			r.equal(gjson.Get(r.read(status.Get("directory").Str+"/index.json"), "state").Str, status.Get("state").Str)
 		}
 	})
+}
+
+func TestInitSyncsItsTreeBeforeItAppears(t *testing.T) {
+	t.Parallel()
+	r, trace := emptyRepo(t), filepath.Join(t.TempDir(), "trace")
+	if err := r.command("strace", "-o", trace, "true").Run(); err != nil {
+		t.Skip("strace:", err)
+	}
+	r.must("strace", "-f", "-y", "-o", trace, "-e", "trace=fsync,/^rename", "owenwork", "init")
+	before, after, _ := strings.Cut(r.read(trace), `.ox-agent"`)
+	for _, synced := range []string{"/config.yaml>", "/skills/tdd/SKILL.md>", "/skills/tdd>"} {
+		r.contains(before, synced)
+	}
+	r.contains(after, r.dir+">")
 }
 
 func TestAKilledDispatchIsTakenOverWithoutItsOrphans(t *testing.T) {

@@ -34,11 +34,21 @@ func Init(dir string) error {
 	if err := populate(p); err != nil {
 		return err
 	}
-	err = os.Rename(draft, target)
-	if errors.Is(err, os.ErrExist) {
-		return fmt.Errorf("%s %w", target, ErrExists)
+	// Without this, a power cut could leave a project whose files are all empty.
+	if err := p.SyncAll(); err != nil {
+		return err
 	}
-	return err
+	if err := os.Rename(draft, target); errors.Is(err, os.ErrExist) {
+		return fmt.Errorf("%s %w", target, ErrExists)
+	} else if err != nil {
+		return err
+	}
+	parent, err := os.Open(p.Root())
+	if err != nil {
+		return err
+	}
+	defer parent.Close()
+	return parent.Sync()
 }
 
 func populate(p *project.Project) error {

@@ -105,7 +105,7 @@ func (j *Journal) write(file *os.File, lines []byte) error {
 		err = file.Sync()
 	}
 	if err == nil && size == 0 {
-		err = j.project.SyncDir(path.Dir(File))
+		err = j.project.Sync(path.Dir(File))
 	}
 	// Ox-Agent appends without the lock. If it just did, the end of the file is not ours.
 	now, statErr := stampOf(file)

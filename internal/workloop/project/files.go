@@ -89,11 +89,11 @@ func (p *Project) WriteFile(name string, data []byte) error {
 	if err := renameio.WriteFile(name, data, 0o666, renameio.WithRoot(p.root)); err != nil {
 		return fileError(name, err)
 	}
-	return p.SyncDir(path.Dir(name))
+	return p.Sync(path.Dir(name))
 }
 
 // CreateFile writes a new file without waiting for the disk. It is for a tree
-// that nobody can see yet, and that is renamed into place when it is whole.
+// that nobody can see yet, and that is renamed into place after [Project.SyncAll].
 func (p *Project) CreateFile(name string, data []byte) error {
 	file, err := p.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL)
 	if err != nil {
@@ -121,7 +121,7 @@ func (p *Project) Rename(from, to string) error {
 	if err := p.root.Rename(from, to); err != nil {
 		return Errorf(from, "moving it to %s: %w", to, cause(err))
 	}
-	return p.SyncDir(path.Dir(to))
+	return p.Sync(path.Dir(to))
 }
 
 // RemoveAll removes a file, or a directory with all that it holds. What is missing is no error.
@@ -129,12 +129,22 @@ func (p *Project) RemoveAll(name string) error {
 	return fileError(name, p.root.RemoveAll(name))
 }
 
-// SyncDir waits until the entries of a directory are on disk.
-func (p *Project) SyncDir(name string) error {
-	dir, err := p.root.Open(name)
+// Sync waits until a file, or the entries of a directory, are on disk.
+func (p *Project) Sync(name string) error {
+	file, err := p.root.Open(name)
 	if err != nil {
 		return fileError(name, err)
 	}
-	defer dir.Close()
-	return fileError(name, dir.Sync())
+	defer file.Close()
+	return fileError(name, file.Sync())
+}
+
+// SyncAll waits until every file and directory is on disk.
+func (p *Project) SyncAll() error {
+	return fs.WalkDir(p.root.FS(), ".", func(name string, _ fs.DirEntry, err error) error {
+		if err != nil {
+			return fileError(name, err)
+		}
+		return p.Sync(name)
+	})
 }
