@@ -58,17 +58,32 @@ func TestInitSyncsItsTreeBeforeItAppears(t *testing.T) {
 func TestAKilledDispatchIsTakenOverWithoutItsOrphans(t *testing.T) {
 	t.Parallel()
 	r := newRepo(t)
-	id, cue := r.start("Export"), processtest.NewCue(t)
+	id := r.start("Export")
+	orphan := r.killDispatch(id)
+	r.agent("agent {output}")
+	r.equal(r.get("[reused,has_output]", "run", id), "[true,true]")
+	orphan.AwaitGone()
+}
+
+func TestCancellingEndsTheOrphansOfAKilledDispatch(t *testing.T) {
+	t.Parallel()
+	r := newRepo(t)
+	orphan := r.killDispatch(r.start("Export"))
+	r.ok("run", "cancel", r.get("0.run_id", "run", "pending"))
+	orphan.AwaitGone()
+}
+
+// killDispatch kills a run command, and returns the cue of the process that its agent leaves behind.
+func (r *repo) killDispatch(id string) *processtest.Cue {
+	r.Helper()
+	cue := processtest.NewCue(r.T)
 	r.agent("until test -e {run_dir}/group.json; do :; done; (" + cue.Block() + ") & wait")
 	cmd := r.command("owenwork", "run", id)
 	r.check(cmd.Start())
 	cue.AwaitBegun()
 	r.check(cmd.Process.Kill())
 	_ = cmd.Wait() // It was killed.
-
-	r.agent("agent {output}")
-	r.equal(r.get("[reused,has_output]", "run", id), "[true,true]")
-	cue.AwaitGone()
+	return cue
 }
 
 // The journal's own tests cut it at every byte. Here work must go on from each line, whole or torn.

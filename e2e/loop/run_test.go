@@ -175,6 +175,45 @@ func TestAnInterruptedDispatchEndsItsAgent(t *testing.T) {
 	r.equal(r.events(id, "skill.failed", "data.error"), "the run was interrupted")
 }
 
+func TestGivingUpARunStopsItsAgent(t *testing.T) {
+	t.Parallel()
+	for _, how := range []string{"cancel", "archive"} {
+		r := newRepo(t)
+		id, cue := r.start("Export"), processtest.NewCue(t)
+		r.agent("trap 'echo tidy >left; exit' TERM; (" + cue.Block() + ") & wait")
+		cmd := r.command("owenwork", "run", id)
+		r.check(cmd.Start())
+		cue.AwaitBegun()
+		if how == "cancel" {
+			r.ok("run", "cancel", r.get("0.run_id", "run", "pending"))
+		} else {
+			r.ok("archive", id)
+		}
+		r.equal(r.read("left"), "tidy\n")
+		cue.AwaitGone()
+		if cmd.Wait() == nil {
+			t.Error("the command succeeded")
+		}
+		r.equal(r.events(id, "skill.failed", "data.error"), "cancelled")
+	}
+}
+
+func TestCancellingAStepLeavesTheOthersAtWork(t *testing.T) {
+	t.Parallel()
+	r := newRepo(t)
+	id, first, second := r.start("Export"), processtest.NewCue(t), processtest.NewCue(t)
+	r.agent("case {stage} in discovery) " + first.Block() + ";; *) " + second.Block() + ";; esac; agent {output}")
+	cmd := r.command("owenwork", "run", id, "--pipeline", "plan")
+	r.check(cmd.Start())
+	first.AwaitBegun()
+	second.AwaitBegun()
+	r.ok("run", "cancel", r.get("0.run_id", "run", "pending"))
+	first.AwaitGone()
+	second.Proceed()
+	_ = cmd.Wait() // One of its runs was cancelled.
+	r.equal(r.get("[step_id,status]", "run", "collect", r.get("0.run_id", "run", "pending")), `["brainstorm","collected"]`)
+}
+
 func TestAnUnfinishedOutputStaysCollectable(t *testing.T) {
 	t.Parallel()
 	r := newRepo(t)

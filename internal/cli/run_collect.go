@@ -68,9 +68,10 @@ func (w *workLoop) pendingRuns() *cobra.Command {
 
 func (w *workLoop) cancelRun() *cobra.Command {
 	return w.inLoop(&cobra.Command{
-		Use:     "cancel RUN",
-		Short:   "Give up a pending run",
-		Long:    "Give up a pending run, so that its skill can be run afresh. An agent that is at work on it is not stopped.",
+		Use:   "cancel RUN",
+		Short: "Give up a pending run",
+		Long: `Give up a pending run, so that its skill can be run afresh. An agent that "run"
+started in this checkout is stopped; one that took the work elsewhere is not.`,
 		Example: "  owenwork run cancel run_1793898830958_248664",
 		Args:    exactly("RUN"),
 	}, func(ctx context.Context, args []string) error {

@@ -43,14 +43,6 @@ func (l *Loop) Collect(ctx context.Context, name string) (Collected, error) {
 	return collected, err
 }
 
-// Cancel gives up a pending run, so that its skill can be run afresh. It does not stop an agent.
-func (l *Loop) Cancel(ctx context.Context, name string) (Collected, error) {
-	return l.conclude(ctx, name, func(c *change, run *item.Run) error {
-		c.record(item.EventFailed, journal.ByCommand, item.Outcome{Run: run.ID, Skill: run.Skill, Stage: run.Stage, Error: "cancelled", Cancelled: true})
-		return nil
-	})
-}
-
 // conclude lets end give a run its one outcome.
 func (l *Loop) conclude(ctx context.Context, name string, end func(*change, *item.Run) error) (Collected, error) {
 	found, err := l.findRun(ctx, name)

@@ -9,8 +9,6 @@ import (
 	"slices"
 	"time"
 
-	"golang.org/x/sys/unix"
-
 	"owenwork/internal/harness"
 	"owenwork/internal/process"
 	"owenwork/internal/workloop/item"
@@ -51,6 +49,14 @@ type Handover struct {
 
 	claim  *os.File // nil unless it is ours to dispatch
 	packet []byte
+	stop   context.CancelCauseFunc
+}
+
+func (h *Handover) release() {
+	if h.claim != nil {
+		h.claim.Close()
+		h.claim = nil
+	}
 }
 
 // Dispatch gives an item's next work to agents, all at once, and waits as long as
@@ -68,9 +74,7 @@ func (l *Loop) Dispatch(ctx context.Context, name string, order Order, log io.Wr
 	d := Dispatched{Steps: []item.Step{}, Runs: []*Handover{}}
 	defer func() {
 		for _, h := range d.Runs {
-			if h.claim != nil {
-				h.claim.Close()
-			}
+			h.release()
 		}
 	}()
 	c, err := l.updateItem(ctx, name, func(c *change) error { return c.prepare(&d, order, integration.Adapter) })
@@ -189,7 +193,7 @@ func (c *change) lay(h *Handover, skill *project.Skill, budget int) error {
 	if err != nil {
 		return err
 	}
-	if unix.Flock(int(lock.Fd()), unix.LOCK_EX|unix.LOCK_NB) != nil || c.project.Exists(outputFile) || c.project.Exists(path.Join(dir, deliveredFile)) {
+	if !tryLock(lock) || c.project.Exists(outputFile) || c.project.Exists(path.Join(dir, deliveredFile)) {
 		return lock.Close()
 	}
 	h.claim = lock
@@ -206,34 +210,50 @@ func (l *Loop) deliver(ctx context.Context, adapter harness.Adapter, runs []*Han
 	claimed := slices.DeleteFunc(slices.Clone(runs), func(h *Handover) bool { return h.claim == nil })
 	reports := make(chan report)
 	for _, h := range claimed {
-		go func() { reports <- report{h, l.hand(ctx, adapter, h, log)} }()
-	}
-	var errs []error
-	for range claimed {
-		r := <-reports
-		if r.err == nil {
-			continue
-		}
-		r.Error = r.err.Error()
-		_, err := l.update(context.WithoutCancel(ctx), r.Item, func(c *change) error {
-			// The agent may have collected its own run before it failed.
-			if run := c.item.Run(r.ID); run != nil && run.Status == item.RunPending {
-				c.fail(run, r.Error)
+		own, stop := context.WithCancelCause(ctx)
+		h.stop = stop
+		go func() {
+			defer stop(nil)
+			err := l.hand(own, adapter, h, log)
+			if errors.Is(context.Cause(own), errCancelled) {
+				err = errCancelled
 			}
-			return nil
-		})
-		errs = append(errs, err)
+			reports <- report{h, err}
+		}()
+	}
+	poll := time.NewTicker(cancelPoll)
+	defer poll.Stop()
+	var errs []error
+	for left := len(claimed); left > 0; {
+		select {
+		case <-poll.C:
+			l.stopCancelled(ctx, claimed)
+		case r := <-reports:
+			if left--; r.err != nil {
+				errs = append(errs, l.recordFailure(context.WithoutCancel(ctx), r.Handover, r.err))
+			}
+			r.release()
+		}
 	}
 	return errors.Join(errs...)
+}
+
+func (l *Loop) recordFailure(ctx context.Context, h *Handover, failure error) error {
+	h.Error = failure.Error()
+	_, err := l.update(ctx, h.Item, func(c *change) error {
+		// The run may have been cancelled, or collected by its own agent.
+		if run := c.item.Run(h.ID); run != nil && run.Status == item.RunPending {
+			c.fail(run, h.Error)
+		}
+		return nil
+	})
+	return err
 }
 
 func (l *Loop) hand(ctx context.Context, adapter harness.Adapter, h *Handover, log io.Writer) error {
 	dir := runDir(h.ID)
 	// If an earlier command was killed, what is left of its agent must not work beside the new one.
-	var orphans process.Group
-	if l.project.ReadJSON(path.Join(dir, groupFile), &orphans) == nil {
-		orphans.Kill()
-	}
+	l.killOrphans(h.ID)
 	result, err := adapter.Dispatch(ctx, harness.Job{
 		ID: h.ID, Dir: l.project.Abs(dir), WorkDir: l.project.Root(), Packet: h.packet,
 		Item: h.Item, Skill: h.Skill, Stage: h.Stage, Log: log,

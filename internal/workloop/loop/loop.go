@@ -59,6 +59,8 @@ type change struct {
 	item   *item.Item // with the events applied
 	events []journal.Event
 	gate   *item.Request // the approval that stopped a move
+
+	cancelled []string // the runs whose agents are to stop
 }
 
 func (c *change) record(eventType, actor string, data any) {
@@ -71,6 +73,18 @@ func (c *change) record(eventType, actor string, data any) {
 // update lets decide record events on an item, and journals all of them or, if it
 // fails, none. The id "" stands for the requests that belong to no item.
 func (l *Loop) update(ctx context.Context, id string, decide func(*change) error) (*change, error) {
+	c, err := l.commit(ctx, id, decide)
+	if err != nil {
+		return nil, err
+	}
+	for _, run := range c.cancelled {
+		l.awaitStop(run)
+	}
+	return c, nil
+}
+
+// commit is the part of [Loop.update] that holds the item's lock.
+func (l *Loop) commit(ctx context.Context, id string, decide func(*change) error) (*change, error) {
 	unlock, err := l.lock(ctx, id)
 	if err != nil {
 		return nil, err

@@ -178,11 +178,14 @@ func (c *change) leave(m item.Move, actor string) (err error) {
 	return err
 }
 
-// move records a move that has been checked, and closes the requests that it outdates.
+// move records a move that has been checked, and closes the requests and runs that it outdates.
 func (c *change) move(m item.Move, actor string) {
 	m.From = c.item.State
 	switch m.To {
 	case item.Archived:
+		for _, run := range c.item.Pending() {
+			c.cancel(run, journal.ByProgram)
+		}
 		c.record(item.EventArchived, actor, m)
 	case item.Shipped:
 		m.Revision = revision(c.ctx, c.project.Root())
