@@ -110,6 +110,19 @@ func TestAPlainRunContinuesThePipelineThatAsked(t *testing.T) {
 	r.equal(r.step(id, "pass").Get("skill").Str, "ox-agent/tdd")
 }
 
+func TestStepsThatAskOneQuestionAllWaitForIt(t *testing.T) {
+	t.Parallel()
+	r := newRepo(t)
+	id := r.start("Export")
+	for _, run := range gjson.Parse(r.with("SAYS=ask").get("runs.#.run_id", "run", id, "--pipeline", "plan")).Array() {
+		request := r.get("awaiting_input", "run", "collect", run.Str)
+		r.equal(r.get("#.request_id", "input", "list"), `["`+request+`"]`)
+	}
+	r.refused("Waiting for the decision", "run", id)
+	r.ok("input", "respond", r.get("0.request_id", "input", "list"), "--answer", "tab", "--by", "ada")
+	r.equal(r.get("runs.#.step_id", "run", id), `["discover","brainstorm"]`)
+}
+
 func TestAPipelineMovesAnItemOnlyPastItsOwnStages(t *testing.T) {
 	t.Parallel()
 	r := newRepo(t)

@@ -98,6 +98,7 @@ type Outcome struct {
 	NextAction string `json:"next_action,omitempty"`
 	Output     string `json:"output,omitempty"` // where the output is kept
 	Error      string `json:"error,omitempty"`
+	Shares     string `json:"shares_request,omitempty"` // an earlier request that asks what the run does
 	Cancelled  bool   `json:"cancelled,omitempty"`
 }
 

@@ -87,6 +87,12 @@ func (r *Request) Filing() Filing {
 	return Filing{r.ID, r.Kind, r.Question, r.Run, r.Options, r.Action.String(), r.Tree, r.ExpiresAt}
 }
 
+// AsksSame reports whether one response would do for both requests.
+func (r *Request) AsksSame(other Request) bool {
+	return r.Kind == other.Kind && r.Action == other.Action &&
+		(r.Kind == Approval || r.Question == other.Question && slices.Equal(r.Options, other.Options))
+}
+
 // Overdue reports whether the request is pending past its time. One whose time is unreadable never is.
 func (r *Request) Overdue(now time.Time) bool {
 	expiry, err := time.Parse(time.RFC3339, r.ExpiresAt)
@@ -141,10 +147,10 @@ func (it *Item) Open() []*Request {
 	return slices.DeleteFunc(slices.Clone(it.Requests), func(r *Request) bool { return r.Status != Pending })
 }
 
-// Awaited returns the pending request that a run filed, or nil.
+// Awaited returns the pending request that a run filed or shares, or nil.
 func (it *Item) Awaited(run *Run) *Request {
 	for _, r := range it.Open() {
-		if r.Run == run.ID {
+		if r.Run == run.ID || r.ID == run.Outcome.Shares {
 			return r
 		}
 	}

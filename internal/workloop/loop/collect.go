@@ -79,6 +79,11 @@ func (c *change) accept(run *item.Run, out *output) error {
 	outcome := item.Outcome{
 		Run: run.ID, Skill: run.Skill, Stage: run.Stage, Status: out.Status, Verdict: out.Verdict, NextAction: out.NextAction.Type, Output: kept,
 	}
+	for _, open := range c.item.Open() {
+		if outcome.Asks() && open.AsksSame(out.question(run)) {
+			outcome.Shares = open.ID
+		}
+	}
 	if outcome.Failed() {
 		outcome.Error = c.portable(out.Summary)
 		c.record(item.EventFailed, journal.ByProgram, outcome)
@@ -93,18 +98,24 @@ func (c *change) accept(run *item.Run, out *output) error {
 	return c.project.WriteFile(kept, out.text)
 }
 
+// question returns what the output would put to a person.
+func (o *output) question(run *item.Run) item.Request {
+	r := item.Request{Kind: item.Clarification, Run: run.ID, Question: cmp.Or(o.NextAction.Reason, o.Summary, run.Skill+" needs a person")}
+	if (item.Outcome{NextAction: o.NextAction.Type}).Asks() && len(o.NextAction.Options) > 1 {
+		r.Kind, r.Options = item.Decision, o.NextAction.Options
+	}
+	return r
+}
+
 // follow does what a run's outcome calls for.
 func (c *change) follow(run *item.Run, out *output) error {
 	policy, err := c.policy()
 	if err != nil {
 		return err
 	}
-	question := item.Request{Kind: item.Clarification, Run: run.ID, Question: cmp.Or(out.NextAction.Reason, out.Summary, run.Skill+" needs a person")}
+	question := out.question(run)
 	switch outcome := run.Outcome; {
 	case outcome.Asks():
-		if len(out.NextAction.Options) > 1 {
-			question.Kind, question.Options = item.Decision, out.NextAction.Options
-		}
 		_, err := c.request(question, journal.ByProgram)
 		return err
 	case outcome.Escalates():

@@ -60,10 +60,10 @@ func (c *change) request(r item.Request, actor string) (_ *item.Request, err err
 	}
 	for _, open := range c.item.Open() {
 		switch {
-		case open.Kind != r.Kind || open.Action != r.Action:
-		case r.Kind == item.Approval && open.Tree != r.Tree:
+		case !open.AsksSame(r):
+		case open.Tree != r.Tree:
 			c.withdraw(open, journal.ByProgram, "the source changed")
-		case r.Kind == item.Approval || open.Question == r.Question && slices.Equal(open.Options, r.Options):
+		default:
 			return open, nil
 		}
 	}
