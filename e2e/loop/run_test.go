@@ -259,6 +259,16 @@ func TestAWrongOutputFailsItsRun(t *testing.T) {
 	}
 }
 
+func TestTheNextAttemptIsToldWhyTheLastFailed(t *testing.T) {
+	t.Parallel()
+	r := newRepo(t)
+	id := r.start("Export")
+	run, output := r.answered(id)
+	r.edit(output, `"artifacts": []`, `"artifacts": ["*.go"]`)
+	r.refused("/artifacts/0", "run", "collect", run)
+	r.contains(gjson.Get(r.read(r.get("packet", "run", id)), "context.last_error").Str, "/artifacts/0")
+}
+
 func TestSecretsStayOutOfWhatIsCommitted(t *testing.T) {
 	t.Parallel()
 	r := newRepo(t).with("DEPLOY_TOKEN=made-up-secret")

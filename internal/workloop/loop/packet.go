@@ -40,6 +40,8 @@ type Packet struct {
 		References   []string      `json:"references,omitempty"`
 		PriorOutputs []priorOutput `json:"prior_outputs,omitempty"`
 		Inputs       []packetInput `json:"inputs,omitempty"`
+		// LastError says why the skill's last run here failed, so that this one need not fail the same way.
+		LastError string `json:"last_error,omitempty"`
 	} `json:"context"`
 	Constraints struct {
 		TokenBudget  int `json:"token_budget"`
@@ -123,6 +125,9 @@ func (c *change) compile(skill *project.Skill, stage string, budget int) (*Packe
 	p.Constraints.TokenBudget, p.Constraints.MaxFixCycles = budget, policy.Budgets.MaxFixCycles
 	p.Output.Schema = skill.Path(skill.Outputs.Schema)
 
+	if last := it.SkillStep(skill, stage).Run; last != nil && last.Status == item.RunFailed {
+		p.Context.LastError = last.Outcome.Error
+	}
 	for _, run := range it.Runs {
 		file := run.Outcome.Output
 		if file == "" { // Ox-Agent leaves outputs where the agent put them.
