@@ -78,6 +78,15 @@ func TestAPendingRunIsReusedOrCancelled(t *testing.T) {
 	r.equal(r.get("#.run_id", "run", "pending"), `["`+second+`"]`)
 }
 
+func TestARunThatItsItemLeftBehindSaysSo(t *testing.T) {
+	t.Parallel()
+	r := newRepo(t)
+	id := r.start("Export")
+	run := r.get("run_id", "run", id, "--harness", "manual")
+	r.ok("advance", id)
+	r.refused("has moved on", "run", "collect", run)
+}
+
 func TestAPipelineRunsSideBySideWithinTheLimit(t *testing.T) {
 	t.Parallel()
 	r := newRepo(t)

@@ -57,6 +57,9 @@ var runID = regexp.MustCompile(`^run_[0-9]+_[0-9a-f]{6}$`)
 func (c *change) readOutput(run *item.Run) (*output, error) {
 	name := path.Join(runDir(run.ID), harness.OutputFile)
 	switch info, err := c.project.Stat(name); {
+	case errors.Is(err, fs.ErrNotExist) && !c.item.Current(run):
+		return nil, project.Errorf(name, "there is no output yet, and the item has moved on since this run began; `%s` gives it up",
+			command("run", "cancel", run.ID))
 	case errors.Is(err, fs.ErrNotExist):
 		return nil, project.Errorf(name, "there is no output yet; `%s` shows the agent's packet, and `%s` gives the run up",
 			command("run", run.Item), command("run", "cancel", run.ID))
