@@ -157,16 +157,26 @@ func TestAnArchivedItemMergesWithAnotherBranchsMove(t *testing.T) {
 func TestDocumentsFollowAnItemThatAnotherBranchArchived(t *testing.T) {
 	t.Parallel()
 	r := newRepo(t)
-	id := r.start("Old")
+	id := r.startAt("discovering")
+	r.write(r.get("directory", "status", id)+"/artifacts/spec.md", "Export it.")
 	r.commit()
 	other := r.clone()
-	other.write(other.get("directory", "status", id)+"/notes.md", "Keep this.")
+	other.step(id, "ask")
+	other.ok("state", "replay", id, "--snapshot")
+	other.write(other.get("directory", "status", id)+"/artifacts/notes.md", "Keep this.")
 	other.commit()
 	r.ok("archive", id)
 	r.commit()
-	r.git("-c", "merge.directoryRenames=false", "pull", "-q", "--no-rebase", "--no-edit", other.dir)
-	r.equal(r.read(r.get("directory", "status", id)+"/notes.md"), "Keep this.")
-	r.ok("doctor")
+	for _, renames := range []string{"conflict", "true", "false"} {
+		merged := r.clone("-c", "merge.directoryRenames="+renames)
+		if merged.exec("git", "pull", "-q", "--no-rebase", "--no-edit", other.dir).code != 0 {
+			// Git asks about the document, and about nothing that we generate.
+			r.equal(merged.git("diff", "--name-only", "--diff-filter=U"), r.get("directory", "status", id)+"/artifacts/notes.md")
+			merged.commit()
+		}
+		r.equal(merged.read(merged.get("directory", "status", id)+"/artifacts/notes.md"), "Keep this.")
+		merged.ok("doctor")
+	}
 }
 
 func TestClonesNeverMintTheSameID(t *testing.T) {
