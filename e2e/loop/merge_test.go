@@ -179,6 +179,21 @@ func TestDocumentsFollowAnItemThatAnotherBranchArchived(t *testing.T) {
 	}
 }
 
+func TestCheckingOutAnotherCommitLeavesNothingToRepair(t *testing.T) {
+	t.Parallel()
+	r := newRepo(t)
+	before := r.commit()
+	id := r.start("Export")
+	r.step(id, "pass")
+	active := r.commit()
+	r.ok("archive", id)
+	r.commit()
+	for _, commit := range []string{active, before} {
+		r.git("checkout", "-q", commit)
+		r.ok("doctor")
+	}
+}
+
 func TestClonesNeverMintTheSameID(t *testing.T) {
 	t.Parallel()
 	r := newRepo(t)

@@ -117,7 +117,7 @@ func (k *checker) strayItems(ctx context.Context, items []*item.Item) error {
 		}
 		for _, entry := range entries {
 			dir, parts := path.Join(bucket, entry.Name()), directoryName.FindStringSubmatch(entry.Name())
-			if parts == nil || !entry.IsDir() || known[parts[1]] {
+			if parts == nil || !entry.IsDir() || known[parts[1]] || !k.holdsFiles(dir) {
 				continue
 			}
 			k.found(project.Errorf(dir, "the journal does not have this item; `owenwork doctor --fix` adds it as its index describes it"),

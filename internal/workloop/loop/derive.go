@@ -105,7 +105,7 @@ func (l *Loop) stale(it *item.Item) []staleFile {
 	var files []staleFile
 	if it.Exists() {
 		for _, dir := range homes(it.Names[0]) {
-			if dir != it.Dir() && l.project.Exists(dir) {
+			if dir != it.Dir() && l.holdsFiles(dir) {
 				files = append(files, staleFile{dir, "the item is " + it.State + ", so this belongs in " + path.Dir(it.Dir()),
 					func() error { return l.moveDir(dir, it.Dir()) }})
 			}
@@ -127,6 +127,12 @@ func (l *Loop) stale(it *item.Item) []staleFile {
 		}
 	}
 	return files
+}
+
+// holdsFiles is false for the empty directories that git leaves when it checks out another commit.
+func (l *Loop) holdsFiles(dir string) bool {
+	names, err := l.project.Files(dir)
+	return err != nil || len(names) > 0
 }
 
 // agrees passes the files of Ox-Agent, which have no identity and may be a second off their events.
