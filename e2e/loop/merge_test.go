@@ -194,6 +194,22 @@ func TestCheckingOutAnotherCommitLeavesNothingToRepair(t *testing.T) {
 	}
 }
 
+func TestAnApprovalThatAnotherBranchOvertookHoldsNothingUp(t *testing.T) {
+	t.Parallel()
+	r := newRepo(t)
+	id := r.startAt("shipping")
+	r.commit()
+	other := r.clone()
+	other.refused("Waiting for the approval", "advance", id)
+	other.commit()
+	r.ok("transition", id, "shipped", "--by", "ada")
+	r.commit()
+	r.git("pull", "-q", "--no-rebase", "--no-edit", other.dir)
+	r.equal(r.get("next", "status", id), `["owenwork run `+id+`"]`)
+	r.ok("run", id)
+	r.equal(r.get("#", "input", "list"), "0")
+}
+
 func TestClonesNeverMintTheSameID(t *testing.T) {
 	t.Parallel()
 	r := newRepo(t)

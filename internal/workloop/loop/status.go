@@ -63,6 +63,12 @@ func (l *Loop) next(it *item.Item, steps []item.Step) []string {
 		return nil
 	}
 	for _, r := range it.Open() {
+		// A merge can bring an approval for a move that has been made. The next move withdraws it.
+		if r.Kind == item.Approval {
+			if _, err := l.edge(it, r.Action.Target); err != nil {
+				continue
+			}
+		}
 		next = append(next, Responses(r)...)
 	}
 	if it.State == item.Blocked {
