@@ -236,6 +236,17 @@ func TestCancellingAStepLeavesTheOthersAtWork(t *testing.T) {
 	r.equal(r.get("[step_id,status]", "run", "collect", r.get("0.run_id", "run", "pending")), `["brainstorm","collected"]`)
 }
 
+func TestAnAgentThatStashesTheJournalIsReported(t *testing.T) {
+	t.Parallel()
+	r := newRepo(t)
+	r.agent("agent {output}; git stash -q")
+	r.commit()
+	id := r.start("Export")
+	r.refused("while the agent worked", "run", id)
+	r.git("stash", "pop")
+	r.equal(r.get("status", "run", "collect", r.get("0.run_id", "run", "pending")), "collected")
+}
+
 func TestAnUnfinishedOutputStaysCollectable(t *testing.T) {
 	t.Parallel()
 	r := newRepo(t)

@@ -90,7 +90,12 @@ func (l *Loop) Dispatch(ctx context.Context, name string, order Order, log io.Wr
 		return Dispatched{}, err
 	}
 	for _, h := range d.Runs {
-		h.Run, h.Answered = it.Run(h.ID), l.project.Exists(path.Join(runDir(h.ID), harness.OutputFile))
+		run := it.Run(h.ID)
+		if run == nil || !it.Exists() {
+			return Dispatched{}, project.Errorf(journal.File, "it lost %s while the agent worked, as git stash, reset or checkout would do; "+
+				"bring that back and use `%s`, or run the item again", h.ID, command("run", "collect", h.ID))
+		}
+		h.Run, h.Answered = run, l.project.Exists(path.Join(runDir(h.ID), harness.OutputFile))
 	}
 	d.Item = l.status(it)
 	return d, nil
