@@ -30,6 +30,7 @@ var benchmarks = []struct {
 	{"P6", fanOut},
 	{"P8", loudCommand},
 	{"P9", idle},
+	{"P10", longJournal},
 }
 
 func main() {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 
 	"github.com/spf13/cobra"
 
@@ -60,11 +61,28 @@ func Main(args []string) int {
 	}
 }
 
+// programName is what help and completion call the program. Through a link, it stands in for Ox-Agent.
+func programName() string {
+	if filepath.Base(os.Args[0]) == "ox-agent" {
+		return "ox-agent"
+	}
+	return "owenwork"
+}
+
 func newRoot() *cobra.Command {
-	root := group("owenwork", "Get agent and command work done to the end")
+	root := group(programName(), "Get agent and command work done to the end")
 	root.Version, root.SilenceErrors, root.SilenceUsage = version(), true, true
-	root.AddCommand(newUp(), newFlow(), newProxy(), newExec(), newHub(), newVersion())
-	root.AddCommand(newHold(), newRelease(), newSettings(), newJoin(), newLogin())
-	root.AddCommand(newPrepare(), newLint())
+	section := func(title string, commands ...*cobra.Command) {
+		root.AddGroup(&cobra.Group{ID: title, Title: title + ":"})
+		for _, cmd := range commands {
+			cmd.GroupID = title
+		}
+		root.AddCommand(commands...)
+	}
+	section("Workflows", newUp(), newFlow())
+	section("A served hub", newHub(), newJoin(), newLogin())
+	section("The runner", newProxy(), newExec(), newHold(), newRelease(), newPrepare(), newLint(), newSettings())
+	section("The work loop of a repository", append(loopCommands(), upkeepCommands()...)...)
+	root.AddCommand(newVersion())
 	return root
 }
