@@ -2,6 +2,7 @@ package project
 
 import (
 	"errors"
+	"fmt"
 	"io/fs"
 	"os"
 	"path"
@@ -36,6 +37,9 @@ func (p *Project) Stems(dir, ext string) ([]string, error) {
 	for _, entry := range entries {
 		if stem, ok := strings.CutSuffix(entry.Name(), ext); ok && !entry.IsDir() && entry.Name()[0] != '.' {
 			stems = append(stems, stem)
+		} else if ext == ".yaml" && strings.HasSuffix(entry.Name(), ".yml") {
+			// Passing over it would quietly run something else in its place.
+			return nil, fmt.Errorf("%s: only files that end in .yaml are read here; rename it", path.Join(Dir, dir, entry.Name()))
 		}
 	}
 	return stems, err
