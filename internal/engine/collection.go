@@ -52,16 +52,6 @@ func (in *Instance) Emit(runID string, values []json.RawMessage, now time.Time) 
 	return Result{Verdict: Emitted}, nil
 }
 
-// Seal says that the collection which a live run builds is complete.
-func (in *Instance) Seal(runID string, value json.RawMessage, now time.Time) (Result, error) {
-	run, seal, err := in.seal(runID)
-	if err != nil {
-		return Result{}, err
-	}
-	defer in.settle(now)
-	return in.build(run, seal.Path, value, false, now)
-}
-
 // Supersede retracts the elements that other runs than this live one added to its collection.
 func (in *Instance) Supersede(run *Run, now time.Time) {
 	for _, element := range in.elements[in.def.Step(run.Step).Collection().Collection] {
