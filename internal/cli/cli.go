@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"owenwork/internal/cli/display"
+	"owenwork/internal/release"
 	"owenwork/internal/workflow"
 )
 
@@ -71,7 +72,7 @@ func programName() string {
 
 func newRoot() *cobra.Command {
 	root := group(programName(), "Get agent and command work done to the end")
-	root.Version, root.SilenceErrors, root.SilenceUsage = version(), true, true
+	root.Version, root.SilenceErrors, root.SilenceUsage = release.Version(), true, true
 	section := func(title string, commands ...*cobra.Command) {
 		root.AddGroup(&cobra.Group{ID: title, Title: title + ":"})
 		for _, cmd := range commands {
@@ -79,10 +80,12 @@ func newRoot() *cobra.Command {
 		}
 		root.AddCommand(commands...)
 	}
-	section("Workflows", newUp(), newFlow())
+	section("Workflows", newUp(), newFlow(), newExamples())
 	section("A served hub", newHub(), newJoin(), newLogin())
 	section("The runner", newProxy(), newExec(), newHold(), newRelease(), newPrepare(), newLint(), newSettings())
 	section("The work loop of a repository", append(loopCommands(), upkeepCommands()...)...)
-	root.AddCommand(newVersion())
+	section("This program", newUpdate(), newVersion())
+	root.SetHelpCommandGroupID("This program")
+	root.SetCompletionCommandGroupID("This program")
 	return root
 }

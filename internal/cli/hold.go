@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"owenwork/internal/protocol"
+	"owenwork/internal/release"
 	"owenwork/internal/runner/hold"
 	"owenwork/internal/runner/lease"
 	"owenwork/internal/settings"
@@ -87,7 +88,7 @@ func (c *holdCommand) run(cmd *cobra.Command, _ []string) (err error) {
 	}
 	switch {
 	case c.mcp:
-		return hold.Serve(ctx, cfg, version(), os.Stdin, os.Stdout)
+		return hold.Serve(ctx, cfg, release.Version(), os.Stdin, os.Stdout)
 	case c.ignoreStdin:
 		return hold.Run(ctx, cfg, nil)
 	}

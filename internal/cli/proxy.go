@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"owenwork/internal/cli/display"
+	"owenwork/internal/release"
 	"owenwork/internal/runner/agentfile"
 	"owenwork/internal/runner/mcpserver"
 	"owenwork/internal/runner/proxy"
@@ -136,7 +137,7 @@ func (c *proxyCommand) conduct(ctx context.Context, p *proxy.Proxy, config *sett
 		Quote:        display.Command,
 	})
 	defer conductor.Close()
-	server := mcpserver.Server{Name: "owenwork-proxy", Version: version(), Tools: conductor.Tools()}
+	server := mcpserver.Server{Name: "owenwork-proxy", Version: release.Version(), Tools: conductor.Tools()}
 	return server.Serve(ctx, os.Stdin, os.Stdout)
 }
 

@@ -2,14 +2,9 @@ package cli
 
 import (
 	"context"
-	"fmt"
-	"os"
-	"strings"
-	"text/tabwriter"
 
 	"github.com/spf13/cobra"
 
-	"owenwork/internal/cli/display"
 	"owenwork/internal/workloop/project"
 )
 
@@ -23,9 +18,7 @@ func upkeepCommands() []*cobra.Command {
 }
 
 // upkeep holds what the upkeep commands share.
-type upkeep struct {
-	json bool
-}
+type upkeep struct{ printer }
 
 // inProject gives cmd the --json flag and a body that runs in the nearest project.
 func (u *upkeep) inProject(cmd *cobra.Command, body func(context.Context, *project.Project, []string) error) *cobra.Command {
@@ -39,28 +32,4 @@ func (u *upkeep) inProject(cmd *cobra.Command, body func(context.Context, *proje
 		return body(cmd.Context(), p, args)
 	}
 	return cmd
-}
-
-// print prints a result: as JSON, or else as a sentence.
-func (u *upkeep) print(result any, format string, args ...any) error {
-	if u.json {
-		return printJSON(result)
-	}
-	_, err := fmt.Println(display.Text(fmt.Sprintf(format, args...)))
-	return err
-}
-
-// table prints a result: as JSON, or else as rows in columns.
-func (u *upkeep) table(result any, rows [][]string) error {
-	if u.json {
-		return printJSON(result)
-	}
-	w := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
-	for _, row := range rows {
-		for i := range row {
-			row[i] = display.Line(row[i])
-		}
-		fmt.Fprintln(w, strings.TrimRight(strings.Join(row, "\t"), "\t"))
-	}
-	return w.Flush()
 }

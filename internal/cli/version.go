@@ -1,34 +1,22 @@
 package cli
 
 import (
-	"fmt"
-	"runtime/debug"
-
 	"github.com/spf13/cobra"
+
+	"owenwork/internal/release"
 )
 
-// version returns what the Go toolchain stamped into the binary.
-func version() string {
-	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
-		return info.Main.Version
-	}
-	return "(devel)"
-}
-
 func newVersion() *cobra.Command {
-	var asJSON bool
+	var out printer
 	cmd := &cobra.Command{
-		Use:   "version",
-		Short: "Print the version",
-		Args:  exactly(),
+		Use:     "version",
+		Short:   "Print the version",
+		Example: "  owenwork version --json",
+		Args:    exactly(),
 		RunE: func(*cobra.Command, []string) error {
-			if asJSON {
-				return printJSON(map[string]string{"version": version()})
-			}
-			_, err := fmt.Println("owenwork version", version())
-			return err
+			return out.print(map[string]string{"version": release.Version()}, "owenwork version %s", release.Version())
 		},
 	}
-	addJSONFlag(cmd.Flags(), &asJSON)
+	addJSONFlag(cmd.Flags(), &out.json)
 	return cmd
 }
