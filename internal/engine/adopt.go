@@ -88,7 +88,11 @@ func (in *Instance) Rejudge(judge *workflow.Judge, now time.Time) {
 // Rename gives the runs of a step, none of which is live, to the step that replaces it.
 func (in *Instance) Rename(from, to string) {
 	runs := in.runs
-	in.runs, in.history, in.paced, in.open = nil, map[Task][]*Run{}, map[string][]*Run{}, map[string]int{}
+	in.runs = nil
+	clear(in.history)
+	clear(in.byStep)
+	clear(in.paced)
+	clear(in.open)
 	for _, run := range runs {
 		if run.Step == from {
 			run.Step = to

@@ -74,7 +74,8 @@ type Instance struct {
 	index
 	runsByID map[string]*Run
 	history  map[Task][]*Run   // in claim order
-	paced    map[string][]*Run // by step, in claim order, without those released
+	byStep   map[string][]*Run // in claim order
+	paced    map[string][]*Run // the same, without those released
 	leases   map[Task]*Run
 	open     map[string]int // live runs by step
 
@@ -129,6 +130,7 @@ func Restore(saved Saved, options Options) *Instance {
 		clock:     saved.Clock,
 		runsByID:  make(map[string]*Run, len(saved.Runs)),
 		history:   map[Task][]*Run{},
+		byStep:    map[string][]*Run{},
 		paced:     map[string][]*Run{},
 		leases:    map[Task]*Run{},
 		open:      map[string]int{},

@@ -63,6 +63,7 @@ func (in *Instance) addRun(run *Run) {
 	in.runs = append(in.runs, run)
 	in.runsByID[run.ID] = run
 	in.history[run.Task] = append(in.history[run.Task], run)
+	in.byStep[run.Step] = append(in.byStep[run.Step], run)
 	if run.Outcome != Released {
 		in.paced[run.Step] = append(in.paced[run.Step], run)
 	}
@@ -77,6 +78,9 @@ func (in *Instance) Runs() []*Run { return in.runs }
 
 // History returns a task's runs, oldest first. The caller must not change them.
 func (in *Instance) History(task Task) []*Run { return in.history[task] }
+
+// RunsOf returns a step's runs, oldest first. The caller must not change them.
+func (in *Instance) RunsOf(step *workflow.Step) []*Run { return in.byStep[step.Name] }
 
 // Lease returns the live run of a task, or nil.
 func (in *Instance) Lease(task Task) *Run { return in.leases[task] }

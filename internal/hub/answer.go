@@ -110,7 +110,7 @@ func fedFrom(f *store.Flow, input string) string {
 	return ""
 }
 
-// Accept turns an artifact green on a person's word.
+// Accept turns an artifact green on a person's word. For a map step, it takes all the elements that are held.
 func (h *Hub) Accept(ctx context.Context, p Principal, req protocol.AcceptRequest) (*protocol.Ack, error) {
 	if req.Value != nil {
 		var err error
@@ -119,40 +119,52 @@ func (h *Hub) Accept(ctx context.Context, p Principal, req protocol.AcceptReques
 		}
 	}
 	return h.operate(ctx, req.Workflow, func(tx *store.Tx, f *store.Flow) (string, error) {
+		if held := heldElements(f, req.Path); len(held) > 0 {
+			for _, a := range held {
+				if _, err := accept(f, p, a, req, tx.Now); err != nil {
+					return "", err
+				}
+			}
+			return "accepted " + listPaths(held), nil
+		}
 		a, err := namedOne(f, req.Path)
 		if err != nil {
 			return "", err
 		}
-		output := f.Def().Output(a.Path)
-		if judges := judgesMeant(f, req, output); len(judges) > 0 {
-			return approve(f, p, a, judges, tx.Now)
-		}
-		switch {
-		case a.State == engine.Green && (req.Value == nil || holds(a, req.Value)):
-			return a.Path + " is already green", nil
-		case output == nil:
-			return "", badRequest("%q is an input; give it a value with `owenwork flow provide`", a.Path)
-		case f.Lease(a.Task()) != nil:
-			return "", conflict("the step %q is building %q; wait for it to end", a.Producer, a.Path)
-		case output.Step.Call != nil:
-			return "", conflict("%q is the result of %s; accept that in the instance that builds it, which `flow status` names", a.Path, output.Step.Call.Def)
-		case a.State == engine.Retracted:
-			return "", conflict("%q has been retracted for good", a.Path)
-		case !f.Ready(output.Step, a.Task().Key):
-			return "", conflict("%q cannot be accepted yet: it %s", a.Path, waitsFor(f, output.Step))
-		case req.Value == nil:
-			req.Value = standing(f, a, output.Step)
-		}
-		if result, err := f.Accept(a.Path, req.Value, false, tx.Now); err != nil {
-			return "", err
-		} else if result.Verdict != engine.Greened {
-			return "", conflict("%q cannot be accepted: %s", a.Path, result.Why)
-		}
-		if !output.Step.Irreversible() {
-			pardon(f, a.Task())
-		}
-		return "accepted " + a.Path, nil
+		return accept(f, p, a, req, tx.Now)
 	})
+}
+
+func accept(f *store.Flow, p Principal, a *engine.Artifact, req protocol.AcceptRequest, now time.Time) (string, error) {
+	output := f.Def().Output(a.Path)
+	if judges := judgesMeant(f, req, output); len(judges) > 0 {
+		return approve(f, p, a, judges, now)
+	}
+	switch {
+	case a.State == engine.Green && (req.Value == nil || holds(a, req.Value)):
+		return a.Path + " is already green", nil
+	case output == nil:
+		return "", badRequest("%q is an input; give it a value with `owenwork flow provide`", a.Path)
+	case f.Lease(a.Task()) != nil:
+		return "", conflict("the step %q is building %q; wait for it to end", a.Producer, a.Path)
+	case output.Step.Call != nil:
+		return "", conflict("%q is the result of %s; accept that in the instance that builds it, which `flow status` names", a.Path, output.Step.Call.Def)
+	case a.State == engine.Retracted:
+		return "", conflict("%q has been retracted for good", a.Path)
+	case !f.Ready(output.Step, a.Task().Key):
+		return "", conflict("%q cannot be accepted yet: it %s", a.Path, waitsFor(f, output.Step))
+	case req.Value == nil:
+		req.Value = standing(f, a, output.Step)
+	}
+	if result, err := f.Accept(a.Path, req.Value, false, now); err != nil {
+		return "", err
+	} else if result.Verdict != engine.Greened {
+		return "", conflict("%q cannot be accepted: %s", a.Path, result.Why)
+	}
+	if !output.Step.Irreversible() {
+		pardon(f, a.Task())
+	}
+	return "accepted " + a.Path, nil
 }
 
 // judgesMeant returns the judge that an accept names or, if it names an

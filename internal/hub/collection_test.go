@@ -199,3 +199,45 @@ func TestASkipPassesDownAChainOfMapsToItsReduce(t *testing.T) {
 		b.pay("sum")
 	})
 }
+
+func TestAnIrreversibleMapIsHeldOnElementsThatReplaceOnesItRanOn(t *testing.T) {
+	causes := map[string]func(*bench, protocol.RunRef){
+		"a new input": func(b *bench, list protocol.RunRef) { b.seal(list, nil); b.provide("in", `{"v":2}`) },
+		"a retry":     func(b *bench, list protocol.RunRef) { b.seal(list, nil); b.retry("list", "") },
+		"a lost run":  func(b *bench, _ protocol.RunRef) { b.pass(6 * time.Minute) },
+	}
+	for _, how := range []string{"terminal: true", "effect: {idempotent: false}", "effect: {idempotent: false, onInvalidate: pin}"} {
+		for cause, replace := range causes {
+			t.Run(how+"/"+cause, func(t *testing.T) {
+				scenario(t, fan(", "+how), func(b *bench) {
+					list := b.take("list")
+					ok(b.emit(list, 0, 1))(b)
+					b.pay("each")
+					replace(b, list)
+					b.seal(b.take("list"), members(3))
+					b.restart(0)
+					b.offered()
+					b.stands("waiting: list=done each=held each=held each=held each=held sum=blocked")
+
+					b.retry("c[3].out", "")
+					b.pay("each")
+					b.offered()
+					equal(b, b.accept("each"), nil)
+					b.pay("sum")
+				})
+			})
+		}
+	}
+}
+
+func TestAnIrreversibleMapThatNeverBeganTakesNewElements(t *testing.T) {
+	scenario(t, fan(", terminal: true"), func(b *bench) {
+		b.seal(b.take("list"), members(1))
+		b.release(b.offered("each")[0], "")
+		b.provide("in", `{"v":2}`)
+		b.seal(b.take("list"), members(2))
+		b.pay("each")
+		b.pay("each")
+		b.pay("sum")
+	})
+}

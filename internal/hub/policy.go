@@ -24,7 +24,7 @@ type ruling struct {
 	hold      engine.Kind
 	notBefore time.Time
 	why       string
-	// cause is the run that the ruling follows from, or nil if nothing stands against the task.
+	// cause is the task's run that the ruling follows from, if there is one.
 	cause *store.Run
 }
 
@@ -36,6 +36,9 @@ func rule(f *store.Flow, step *workflow.Step, task engine.Task) ruling {
 			why = "it may have had its effect, and " + run.Note
 		}
 		return ruling{hold: engine.Irreversible, why: why, cause: run}
+	}
+	if mayRepeat(f, step, task) {
+		return ruling{hold: engine.Irreversible, why: "it has run on the elements that were replaced, and cannot be undone"}
 	}
 	streak := setbacks(f, step, task)
 	if len(streak) == 0 {
@@ -101,6 +104,29 @@ func effected(f *store.Flow, step *workflow.Step, task engine.Task) *store.Run {
 	return nil
 }
 
+// mayRepeat reports whether an irreversible map has had its effect on elements that a later
+// run of their producer replaced. A new element has a new key, but may well stand for
+// the same thing as an old one, so it waits until a person has sent its output back.
+func mayRepeat(f *store.Flow, step *workflow.Step, task engine.Task) bool {
+	if !step.Irreversible() || !step.Maps() {
+		return false
+	}
+	// Elements are replaced all at once, so the first run to begin speaks for every earlier set.
+	runs := f.RunsOf(step)
+	first := slices.IndexFunc(runs, func(run *engine.Run) bool { return f.Run(run.ID).Contacted })
+	if first < 0 {
+		return false
+	}
+	if old := f.Artifact(runs[first].Key); old != nil && old.Emitter == f.Artifact(task.Key).Emitter {
+		return false
+	}
+	return !slices.ContainsFunc(f.Outputs(step, task.Key), func(a *engine.Artifact) bool {
+		return slices.ContainsFunc(a.Reasons, func(r engine.Reason) bool {
+			return r.By == engine.Human && (r.Action == "retry" || r.Action == "reject")
+		})
+	})
+}
+
 // setbacks returns the runs that count against a task, newest first. A run
 // that was handed back without blame neither counts nor ends the count.
 func setbacks(f *store.Flow, step *workflow.Step, task engine.Task) []*store.Run {
@@ -137,9 +163,9 @@ func blame(f *store.Flow, run *store.Run, note string, setback store.Setback) {
 // its own, so for it the ruling itself keeps the task off offer.
 func hold(f *store.Flow, firing engine.Firing, r ruling, now time.Time) {
 	text := r.why
-	if setback := r.cause.Setback; setback != nil {
-		text = withTail(text, setback.Tail)
-		setback.Settled = true
+	if r.cause != nil && r.cause.Setback != nil {
+		text = withTail(text, r.cause.Setback.Tail)
+		r.cause.Setback.Settled = true
 		f.Touch(r.cause)
 	}
 	for _, path := range firing.Outputs {

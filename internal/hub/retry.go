@@ -14,7 +14,7 @@ import (
 )
 
 // Retry has an artifact, or a step's, built again. That ends a hold or a stall.
-// For a map step, it retries only the elements that have failed.
+// For a map step, it retries only the elements that have failed or, if none has, those that are held.
 func (h *Hub) Retry(ctx context.Context, _ Principal, req protocol.RetryRequest) (*protocol.Ack, error) {
 	// Not through operate: the clean-up of a cancelled instance can be retried.
 	return update(ctx, h, req.Workflow, func(tx *store.Tx, f *store.Flow) (*protocol.Ack, error) {
@@ -30,6 +30,9 @@ func (h *Hub) Retry(ctx context.Context, _ Principal, req protocol.RetryRequest)
 			return nil, conflict("no run builds the element %s again; retract it, or retry %s to replace them all", a.Path, a.Producer)
 		case a.Path != req.Path && step.Maps():
 			if artifacts = slices.DeleteFunc(artifacts, func(a *engine.Artifact) bool { return !failed(f, a) }); len(artifacts) == 0 {
+				artifacts = heldElements(f, req.Path)
+			}
+			if len(artifacts) == 0 {
 				return nil, conflict("no element of %s has failed; name the output to retry, such as %s", step.Name, a.Path)
 			}
 		case a.State == engine.Retracted:
@@ -47,6 +50,15 @@ func (h *Hub) Retry(ctx context.Context, _ Principal, req protocol.RetryRequest)
 // failed reports whether a has stalled in a way that needs no answer or permission, only another try.
 func failed(f *store.Flow, a *engine.Artifact) bool {
 	return f.Stalled(a) && !a.IsElement() && (!a.Held() || a.LastReason().Kind == engine.Failure)
+}
+
+// heldElements returns the outputs of the map step with this name that are held because it is irreversible.
+func heldElements(f *store.Flow, name string) []*engine.Artifact {
+	step := f.Def().Step(name)
+	if step == nil || !step.Maps() || f.Artifact(name) != nil {
+		return nil
+	}
+	return slices.DeleteFunc(made(f, step), func(a *engine.Artifact) bool { return !a.Held() || a.LastReason().Kind != engine.Irreversible })
 }
 
 // retry also frees the other outputs that the same run's failure has held.

@@ -34,13 +34,7 @@ func stepStatuses(f *store.Flow, now time.Time) []protocol.StepStatus {
 	for _, step := range f.Def().Steps {
 		s, stopped := stepStatus(f, step, now), stoppedElements(f, step)
 		if s.Tally != nil && len(stopped) > 0 {
-			s.Tally.Stopped = len(stopped)
-			if slices.ContainsFunc(stopped, func(row protocol.StepStatus) bool { return row.State == protocol.StepFailed }) {
-				s.Path = step.Name
-				if s.State == protocol.StepBlocked {
-					s.State, s.Detail = protocol.StepFailed, ""
-				}
-			}
+			describeStopped(&s, stopped)
 		}
 		rows = append(append(rows, s), stopped[:min(len(stopped), maxElementRows)]...)
 
@@ -51,6 +45,21 @@ func stepStatuses(f *store.Flow, now time.Time) []protocol.StepStatus {
 		}
 	}
 	return append(rows, droppedCleanUps(f, "", now)...)
+}
+
+// describeStopped has a map's row speak for its elements that have failed, or else for those that are held.
+func describeStopped(s *protocol.StepStatus, elements []protocol.StepStatus) {
+	some := func(state protocol.StepState) bool {
+		return slices.ContainsFunc(elements, func(row protocol.StepStatus) bool { return row.State == state })
+	}
+	switch s.Tally.Stopped = len(elements); {
+	case some(protocol.StepFailed):
+		if s.Path = s.Step; s.State == protocol.StepBlocked {
+			s.State, s.Detail = protocol.StepFailed, ""
+		}
+	case some(protocol.StepHeld) && s.State == protocol.StepBlocked:
+		s.State, s.Path, s.Detail = protocol.StepHeld, s.Step, ""
+	}
 }
 
 // stoppedElements describes the elements that a step has made, or maps, and that wait for a person.
@@ -231,14 +240,14 @@ func describeDue(s *protocol.StepStatus, f *store.Flow, step *workflow.Step, fir
 	}
 	at, r := readyAt(f, step, firing, now)
 	gate, _ := f.Gate(firing, now)
-	if s.State = protocol.StepReady; r.cause != nil {
+	if s.State = protocol.StepReady; r.why != "" {
 		s.Detail = r.why
 	} else if last := lastRun(f, firing.Task); last != nil && last.Outcome != engine.Released {
 		s.Detail = ""
 	}
 	switch {
 	case r.hold != "":
-		if s.State = protocol.StepFailed; r.cause.Setback != nil {
+		if s.State = protocol.StepFailed; r.cause != nil && r.cause.Setback != nil {
 			s.Tail = r.cause.Setback.Tail
 		}
 	case gate == engine.NoWorkdir:

@@ -123,7 +123,7 @@ func (s StepStatus) Failed() bool { return s.State == StepFailed || s.State == S
 
 // Retryable reports whether retrying Path would give the step, or all of a map's failed elements, another try.
 func (s StepStatus) Retryable() bool {
-	return s.Key == "" && (s.State == StepFailed || s.Tally != nil && s.Path != "")
+	return s.Key == "" && (s.State == StepFailed || s.Tally != nil && s.Path != "" && s.State != StepHeld)
 }
 
 // A Debt is an artifact that has to be built.

@@ -94,15 +94,15 @@ func TestExamplesLoad(t *testing.T) {
 	}
 }
 
-// OWENWORK_CORPUS names a folder with a directory of owenloop's examples for each of its versions.
+// OWENWORK_CORPUS names a folder whose owenloop-examples has a directory for each of owenloop's versions.
 func TestCorpusLoads(t *testing.T) {
 	corpus := os.Getenv("OWENWORK_CORPUS")
 	if corpus == "" {
 		t.Skip("OWENWORK_CORPUS is not set")
 	}
-	paths, _ := filepath.Glob(filepath.Join(corpus, "*", "*.yaml"))
+	paths, _ := filepath.Glob(filepath.Join(corpus, "owenloop-examples", "*", "*.yaml"))
 	if len(paths) == 0 {
-		t.Fatalf("%s has no */*.yaml", corpus)
+		t.Fatal("no examples in", corpus)
 	}
 	for _, path := range paths {
 		defs, err := workflow.LoadDir(filepath.Dir(path))
