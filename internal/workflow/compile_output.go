@@ -2,6 +2,9 @@ package workflow
 
 import "slices"
 
+// maxOutputs bounds a run, whose every submit costs as much as all that it owes.
+const maxOutputs = 1000
+
 var (
 	outputShape = &shape{
 		noun: "an output",
@@ -65,6 +68,9 @@ func (c *compiler) produces(m mapping, p *producer) {
 		} else if out := c.output(v, p, "what a step generates"); out.Suffix != "" && produced > 0 {
 			v.errorf("a map step cannot both produce and generate outputs of %q; move this one to produces", out.Collection)
 		}
+	}
+	if len(p.Produces) > maxOutputs {
+		m.errorf("this step has %d outputs, and the limit is %d; produce a collection instead", len(p.Produces), maxOutputs)
 	}
 	p.groups(groups)
 

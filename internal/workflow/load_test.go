@@ -150,6 +150,10 @@ func TestLimits(t *testing.T) {
 			"w.yaml:10: with what each judge inherits from its producer, the workflow is over the limit of 1 MiB; use fewer judges",
 		},
 		{
+			"outputs", "name: w\nsteps:\n- name: s\n  produces:\n" + repeat("  - o%[1]d\n", 1001),
+			"w.yaml:3: this step has 1001 outputs, and the limit is 1000; produce a collection instead",
+		},
+		{
 			"long cycle",
 			chain(10_000) + "- {name: last, consumes: [o0], produces: [o10000]}",
 			`w.yaml:3: there is a cycle: "o0" needs ` + repeat(`"o%[2]d", which needs `, 8) + `9992 more and then "o0"; remove one of these from consumes`,
