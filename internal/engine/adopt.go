@@ -77,6 +77,7 @@ func (in *Instance) drop(a *Artifact) {
 }
 
 // Rejudge puts a built artifact before one of its judges again, without rebuilding it.
+// What was built on it is suspended, and comes back as it was if the judge approves.
 func (in *Instance) Rejudge(judge *workflow.Judge, now time.Time) {
 	if a := in.artifacts[judge.Path]; a != nil && (a.State == Green || a.State == Submitted) {
 		a.Approvals = slices.DeleteFunc(a.Approvals, func(name string) bool { return name == judge.Name })

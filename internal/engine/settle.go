@@ -82,9 +82,16 @@ func (in *Instance) cascade(a *Artifact, decided decisions) {
 		decided[a.Path] = decision{state: Skipped, action: "skip", kind: Structural, why: blocker.Path + " was skipped", refresh: true}
 	case blocker != nil && blocker.State == Retracted && a.suffix != "":
 		decided[a.Path] = decision{state: Retracted, action: "retract", kind: Structural, why: blocker.Path + " was retracted"}
+	case a.suspended() && blocker != nil: // the verdict is not in
+	case a.suspended() && in.matches(a.Fingerprint, in.basis(a)):
+		decided[a.Path] = in.restore(a)
 	case a.State.Debt() && !a.IsElement():
 	case blocker != nil:
-		if effect := a.output.Step.Effect; effect == nil || effect.Idempotent || !effect.Pin { // a pin waits for the new value
+		switch effect := a.output.Step.Effect; {
+		case effect != nil && !effect.Idempotent && effect.Pin: // a pin waits for the new value
+		case a.awaitsVerdict(blocker):
+			decided[a.Path] = decision{state: Rejected, action: "suspend", kind: Structural, why: blocker.Path + " is no longer green"}
+		default:
 			decided[a.Path] = in.invalidate(a, blocker.Path+" is no longer green")
 		}
 	default:
@@ -92,6 +99,24 @@ func (in *Instance) cascade(a *Artifact, decided decisions) {
 			decided[a.Path] = in.invalidate(a, in.moved(a.Fingerprint, basis))
 		}
 	}
+}
+
+// awaitsVerdict reports whether a is built on the very version of blocker that is being
+// judged again, or that waits for such a verdict itself. An approval would make it good again.
+func (a *Artifact) awaitsVerdict(blocker *Artifact) bool {
+	return !a.State.Debt() && a.output.Step.Call == nil && a.Fingerprint[blocker.Path] == blocker.Version &&
+		(blocker.State == Submitted || blocker.suspended())
+}
+
+func (a *Artifact) suspended() bool { return a.State == Rejected && a.LastReason().Action == "suspend" }
+
+// restore gives a suspended artifact back the state that it had.
+func (in *Instance) restore(a *Artifact) decision {
+	d := decision{state: Green, action: "restore", kind: Structural}
+	if len(in.PendingJudges(a)) > 0 {
+		d.state = Submitted
+	}
+	return d
 }
 
 // blocker returns the first entry of a's basis, or of a calls step's gate, that is not green. It may not exist.
