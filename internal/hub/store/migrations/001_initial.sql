@@ -91,3 +91,13 @@ CREATE TABLE principals (
     token TEXT UNIQUE,
     doc   TEXT NOT NULL
 );
+
+-- What a run printed, in pieces. A piece's data is masked, so it may be shorter than ends - begins.
+CREATE TABLE logs (
+    instance INTEGER NOT NULL,
+    run      INTEGER NOT NULL,
+    ends     INTEGER NOT NULL,
+    begins   INTEGER NOT NULL,
+    data     BLOB    NOT NULL,
+    PRIMARY KEY (instance, run, ends)
+);
