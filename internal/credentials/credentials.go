@@ -47,7 +47,9 @@ type entry struct {
 // tokenIn returns the token of a well-formed entry, or else [ErrAbsent].
 func tokenIn(data []byte) (string, error) {
 	var e entry
-	if json.Unmarshal(data, &e) != nil || e.AccessToken == "" {
+	err := json.Unmarshal(data, &e)
+	// A token that was pasted, or read from a file by a script, often ends in a line break.
+	if e.AccessToken = strings.TrimSpace(e.AccessToken); err != nil || e.AccessToken == "" {
 		return "", ErrAbsent
 	}
 	refreshable := e.RefreshToken != "" && e.ExpiresAt != nil && e.ClientID != ""

@@ -60,7 +60,7 @@ func TestOnlyAWellFormedEntryIsAToken(t *testing.T) {
 	path := home(t)
 	for entry, want := range map[string]string{
 		`{"kind": "agent", "accessToken": "a"}`:                                                       "a",
-		`{"kind": "oauth-pasted", "accessToken": "b"}`:                                                "b",
+		`{"kind": "oauth-pasted", "accessToken": " b\r\n"}`:                                           "b",
 		`{"kind": "oauth", "accessToken": "c", "refreshToken": "r", "expiresAt": 0, "clientId": "i"}`: "c",
 		`{"kind": "oauth", "accessToken": "d"}`:                                                       "",
 		`{"kind": "other", "accessToken": "e"}`:                                                       "",
@@ -108,11 +108,14 @@ func TestAWriteKeepsOtherEntriesAndMakesTheFilePrivate(t *testing.T) {
 	}
 }
 
-func TestAFileOfAnotherVersionIsEmptyAndABrokenOneIsAnError(t *testing.T) {
+func TestAFileOfAnotherVersionIsNeitherReadNorReplacedAndABrokenOneIsAnError(t *testing.T) {
 	path, s := home(t), open("linux")
 	write(t, path, `{"version": 1, "hubs": {"https://hub.example": {"human": {"kind": "agent", "accessToken": "old"}}}}`)
 	wantToken(t, s, Human, "")
-	for _, text := range []string{``, `{"version": 2}`, `{"version": 1, "hubs": []}`, `olp_secret`} {
+	wantRefusedEarly(t, s, "its tokens would be lost")
+	write(t, path, "{\n\"hubs\": {},\n}")
+	wantRefusedEarly(t, s, "see line 3")
+	for _, text := range []string{`{"version": 2}`, `{"version": 1, "hubs": []}`, `olp_secret`} {
 		write(t, path, text)
 		if _, err := s.Token(t.Context(), hub, Human); err == nil || !strings.HasPrefix(err.Error(), path) {
 			t.Errorf("%q: got %v", text, err)
@@ -214,5 +217,15 @@ func TestACommandsFailureIsAnErrorThatQuotesNothing(t *testing.T) {
 		if text := fmt.Sprint(err); errors.Is(err, ErrAbsent) || !strings.Contains(text, c.want) || strings.Contains(text, "olp_") {
 			t.Errorf("%s: got %v", c.script, err)
 		}
+	}
+}
+
+func TestAFileWithNothingToLoseIsWritten(t *testing.T) {
+	path, s := home(t), open("linux")
+	for _, text := range []string{"", "\ufeff\r\n", `{"version": 1, "hubs": {}}`} {
+		write(t, path, text)
+		wantToken(t, s, Human, "")
+		check(t, put(t, s, Human, "new"))
+		wantToken(t, s, Human, "new")
 	}
 }

@@ -13,7 +13,8 @@ import (
 	"github.com/google/renameio/v2"
 )
 
-const fileVersion = 2
+// fileVersion is a float64, as any number read from JSON is.
+const fileVersion float64 = 2
 
 // file keeps the entries in credentials.json.
 type file struct{ dir string }
@@ -36,25 +37,26 @@ func (f file) String() string { return f.path() }
 
 func (f file) path() string { return filepath.Join(f.dir, "credentials.json") }
 
-// read takes a missing file, or one of another version, for an empty one.
+// read takes a missing or blank file for an empty one.
 func (f file) read() (contents, error) {
-	empty := contents{Version: fileVersion, Hubs: map[string]json.RawMessage{}}
 	if f.dir == "" {
-		return empty, errNoHome
+		return contents{}, errNoHome
 	}
 	data, err := os.ReadFile(f.path())
-	if errors.Is(err, fs.ErrNotExist) {
-		return empty, nil
-	} else if err != nil {
-		return empty, fmt.Errorf("cannot read the credentials: %w", err)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return contents{}, fmt.Errorf("cannot read the credentials: %w", err)
+	}
+	if data = bytes.TrimPrefix(data, []byte("\ufeff")); len(bytes.TrimSpace(data)) == 0 {
+		return contents{Version: fileVersion, Hubs: map[string]json.RawMessage{}}, nil
 	}
 	var c contents
-	// The parser's own message is left out, since it could quote part of a token.
-	if json.Unmarshal(bytes.TrimPrefix(data, []byte("\ufeff")), &c) != nil || c.Hubs == nil {
-		return empty, fmt.Errorf(`%s is not a UTF-8 JSON object with an object "hubs"; repair it, or remove it and join again`, f.path())
-	}
-	if c.Version != float64(fileVersion) {
-		return empty, nil
+	if err := json.Unmarshal(data, &c); err != nil || c.Hubs == nil {
+		// The parser's own message is left out, since it could quote part of a token.
+		where := ""
+		if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
+			where = fmt.Sprintf(" (see line %d)", 1+bytes.Count(data[:max(syntax.Offset-1, 0)], []byte("\n")))
+		}
+		return c, fmt.Errorf(`%s is not a UTF-8 JSON object with an object "hubs"%s; repair it, or remove it and join again`, f.path(), where)
 	}
 	return c, nil
 }
@@ -64,19 +66,32 @@ func (f file) token(_ context.Context, origin string, slot Slot) (string, error)
 	if err != nil {
 		return "", err
 	}
+	if c.Version != fileVersion {
+		return "", ErrAbsent
+	}
 	return tokenIn(c.slots(origin)[slot])
+}
+
+// readToChange refuses a file of another version that has entries, which a write would lose.
+func (f file) readToChange() (contents, error) {
+	c, err := f.read()
+	if err == nil && c.Version != fileVersion && len(c.Hubs) > 0 {
+		err = fmt.Errorf(`%s does not have "version": %v, so its tokens would be lost; correct that, or move it away`, f.path(), fileVersion)
+	}
+	c.Version = fileVersion
+	return c, err
 }
 
 func (f file) checkWritable(context.Context) error {
 	if info, err := os.Lstat(f.path()); err == nil && !info.Mode().IsRegular() {
 		return fmt.Errorf("%s is a link or a directory, and a token goes only into a plain file; move it away", f.path())
 	}
-	_, err := f.read()
+	_, err := f.readToChange()
 	return err
 }
 
 func (f file) put(_ context.Context, origin string, slot Slot, entry []byte) error {
-	c, err := f.read()
+	c, err := f.readToChange()
 	if err != nil {
 		return err
 	}
