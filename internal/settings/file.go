@@ -1,6 +1,7 @@
 package settings
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -22,6 +23,9 @@ func readFields(path string) (fields map[string]json.RawMessage, err error) {
 		return nil, nil
 	} else if err != nil {
 		return nil, fmt.Errorf("cannot read the settings: %w", err)
+	}
+	if len(bytes.Trim(data, " \t\r\n\ufeff")) == 0 {
+		return map[string]json.RawMessage{}, nil
 	}
 	if data, err = protocol.Object(data); err == nil {
 		err = json.Unmarshal(data, &fields)

@@ -3,6 +3,7 @@ package settings
 
 import (
 	"cmp"
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -73,14 +74,21 @@ func Load(flags Values) (*Settings, error) {
 	var none candidate[string]
 	s.HubOrigin = resolve(s, "hubOrigin", flags.HubOrigin, none, file.HubOrigin, "")
 	s.Account = resolve(s, "account", flags.Account, fromVariable("OWENWORK_ACCOUNT"), file.Account, DefaultAccount)
-	s.CacheDir = resolve(s, "cacheDir", flags.CacheDir, fromVariable("OWENWORK_CACHE_DIR"), file.CacheDir,
+	s.CacheDir = s.resolveDir("cacheDir", flags.CacheDir, fromVariable("OWENWORK_CACHE_DIR"), file.CacheDir,
 		userDir("XDG_CACHE_HOME", ".cache"))
-	s.AgentsDir = resolve(s, "agentsDir", flags.AgentsDir, fromVariable("OWENWORK_AGENTS_DIR"), file.AgentsDir,
+	s.AgentsDir = s.resolveDir("agentsDir", flags.AgentsDir, fromVariable("OWENWORK_AGENTS_DIR"), file.AgentsDir,
 		under(variable("HOME"), ".claude/agents/owenloop"))
-	s.StateDir = resolve(s, "stateDir", flags.StateDir, fromVariable("OWENWORK_STATE_DIR"), file.StateDir,
+	s.StateDir = s.resolveDir("stateDir", flags.StateDir, fromVariable("OWENWORK_STATE_DIR"), file.StateDir,
 		under(userDir("XDG_STATE_HOME", ".local/state"), "exec"))
 	s.DispatchCap = resolve(s, "dispatchCap", flags.DispatchCap, candidate[*int]{}, file.DispatchCap, new(3))
 	s.CommandRouting = resolve(s, "commandRouting", flags.CommandRouting, none, file.CommandRouting, RouteProxy)
+	for _, setting := range s.All {
+		// Such a directory would be made under that very name, wherever the command ran.
+		if text, _ := setting.Value.(string); strings.HasSuffix(setting.Key, "Dir") && strings.IndexAny(text, "~$") == 0 {
+			where := s.Where(setting.Key, "--"+strings.TrimSuffix(setting.Key, "Dir")+"-dir")
+			return nil, fmt.Errorf("%s: %q cannot be expanded; write the full path, or begin it with ~/ and set HOME", where, text)
+		}
+	}
 	return s, nil
 }
 
@@ -103,6 +111,19 @@ func resolve[T comparable](s *Settings, key string, flag T, env candidate[T], fi
 	}
 	s.All = append(s.All, Setting{Key: key, Source: Unset})
 	return zero
+}
+
+// resolveDir is [resolve] for a directory. No shell has read a file, a unit or an MCP client's arguments, so it expands ~.
+func (s *Settings) resolveDir(key, flag string, env candidate[string], file, fallback string) string {
+	env.value = expandHome(env.value)
+	return resolve(s, key, expandHome(flag), env, expandHome(file), fallback)
+}
+
+func expandHome(path string) string {
+	if home := variable("HOME"); home != "" && strings.HasPrefix(path+"/", "~/") {
+		return filepath.Join(home, path[1:])
+	}
+	return path
 }
 
 // Where names the place to correct a setting, given the flag that sets it.

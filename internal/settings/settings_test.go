@@ -102,3 +102,27 @@ func TestAnUnknownKeyWarnsAndAnUnknownRoutingRunsNothing(t *testing.T) {
 		t.Errorf("got %+v", s)
 	}
 }
+
+func TestADirectoryMayBeginWithATildeButNotWithAVariable(t *testing.T) {
+	home := newHome(t, `{"agentsDir": "~/.claude/agents"}`)
+	t.Setenv("OWENWORK_CACHE_DIR", "~")
+	if s := load(t, Values{StateDir: "~/state"}); s.AgentsDir != home+"/.claude/agents" || s.CacheDir != home || s.StateDir != home+"/state" {
+		t.Errorf("got %+v", s.Values)
+	}
+	newHome(t, `{"stateDir": "$HOME/state"}`)
+	for flag, want := range map[string]string{"": "stateDir in ", "~ann/state": "--state-dir: "} {
+		if _, err := Load(Values{StateDir: flag}); err == nil || !strings.HasPrefix(err.Error(), want) {
+			t.Errorf("got %v, want %s", err, want)
+		}
+	}
+}
+
+func TestABlankFileSetsNothingAndCanBeSeeded(t *testing.T) {
+	newHome(t, "\ufeff\r\n")
+	if err := load(t, Values{}).Seed(map[string]string{"account": "box"}); err != nil {
+		t.Fatal(err)
+	}
+	if got := load(t, Values{}).Account; got != "box" {
+		t.Errorf("the account is %q", got)
+	}
+}
