@@ -7,6 +7,8 @@ import (
 	"io"
 	"strings"
 	"testing"
+
+	"owenwork/internal/protocol"
 )
 
 const call = `{"jsonrpc":"2.0","id":2,"method":"tools/call","params":{"name":"wait","_meta":{"progressToken":"p"}}}`
@@ -77,4 +79,10 @@ func TestAMalformedLineDoesNotEndTheSession(t *testing.T) {
 	s.want(`"code":-32600`)
 	s.send("\r\n" + `{"jsonrpc":"2.0","id":"x","method":"ping"}` + "\r")
 	s.want(`"id":"x","result":{}`)
+}
+
+func TestALinePastTheLimitIsRefusedAloud(t *testing.T) {
+	s := startWaiting(t)
+	go s.send(strings.Repeat("x", protocol.MaxRequest+1))
+	s.want("over the limit")
 }

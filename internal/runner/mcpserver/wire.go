@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"sync"
@@ -36,6 +37,11 @@ func newWire(out io.Writer) *wire {
 func (w *wire) feed(ctx context.Context, in io.Reader) {
 	lines := bufio.NewScanner(in)
 	lines.Buffer(nil, protocol.MaxRequest)
+	defer func() {
+		if errors.Is(lines.Err(), bufio.ErrTooLong) {
+			w.refuse(jsonrpc.CodeInvalidRequest, "the line is over the limit of 32 MiB for a request, so the session ends")
+		}
+	}()
 	for lines.Scan() && ctx.Err() == nil {
 		line := bytes.TrimSpace(lines.Bytes())
 		if len(line) == 0 {
