@@ -8,8 +8,10 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"syscall"
 	"testing"
 
+	"owenwork/internal/protocol"
 	"owenwork/internal/runner/hubtest"
 )
 
@@ -78,7 +80,7 @@ func TestAConductorsProxyPrintsOnlyJSONRPCAndAnswersBeforeItExits(t *testing.T) 
 	hub.AwaitReceipt("noisy")
 	c.expect("whats_next", `{"wait_ms":-1}`, "cannot be negative")
 	c.expect("set_dispatch_cap", `{"cap":1.5}`, "must be an integer")
-	c.expect("submit", `{"path":"p"}`, "are all required")
+	c.expect("submit", `{"path":"p"}`, "are both required")
 
 	wakes := len(hub.Calls("wake"))
 	parked := c.begin("whats_next", `{"wait_ms":600000}`)
@@ -113,4 +115,40 @@ func TestAConductorRunsACommandThatIsRoutedToIt(t *testing.T) {
 	if _, err := os.Stat(filepath.Join(s.root, "home", ".claude")); err == nil {
 		t.Error("it stamped a file for a command")
 	}
+}
+
+func TestAConductorSubmitsACollectionWithItsMembers(t *testing.T) {
+	t.Parallel()
+	hub := newSandbox(t).serve()
+	id := hub.begin(surveySteps)
+	c := hub.s.conduct("--origin", hub.origin, "--no-stamp")
+	var batch struct {
+		Orders []struct{ Packet protocol.Handout }
+	}
+	check(t, json.Unmarshal([]byte(c.answer(c.begin("whats_next", "{}"))), &batch))
+	packet := batch.Orders[0].Packet
+	if !packet.ExpectedOutputs[0].Collection {
+		t.Error("the packet does not say that it owes a collection")
+	}
+	seal := fmt.Sprintf(`{"workflow": %q, "run": %q, "path": "source.sealed", `, id, packet.Run)
+	c.expect("submit", seal+`"value": {"sources": [{"url": "a"}]}}`, "as members")
+	for range 2 {
+		c.expect("submit", seal+`"members": [{"url": "a"}, {"url": "b"}]}`, `"outcome":"green"`)
+	}
+	hub.flow("show", id, "source[1]").says(`"url": ?"b"`)
+}
+
+func TestASecondSignalDoesNotKeepAConductorsOrdersFromTheHub(t *testing.T) {
+	t.Parallel()
+	hub := newSandbox(t).serve()
+	id := hub.begin(essaySteps)
+	c := hub.s.conduct("--origin", hub.origin, "--settle-margin", "600000")
+	c.begin("whats_next", "{}")
+	order := protocol.RunRef{Workflow: id, Run: c.says(`passed to the conductor.*/(run_\w+)\n`)}
+	hub.signalGroup(syscall.SIGSTOP) // so that both signals come before the release is answered
+	c.signalGroup(syscall.SIGINT)
+	c.signalGroup(syscall.SIGTERM)
+	hub.signalGroup(syscall.SIGCONT)
+	c.exits(0)
+	hub.wantHeld(order, false)
 }

@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"os"
+	"os/signal"
 	"path/filepath"
 	"strings"
 	"syscall"
@@ -28,6 +29,9 @@ func essayOrder(t *testing.T, flags ...string) (*servedHub, protocol.RunRef) {
 
 func TestAHoldHandsItsOrderBackWhenItsSessionGoes(t *testing.T) {
 	t.Parallel()
+	if signal.Ignored(syscall.SIGHUP) { // or a hold would inherit that from a run under nohup
+		signal.Notify(make(chan os.Signal, 1), syscall.SIGHUP)
+	}
 	h := newSandbox(t).serve()
 	h.begin(essaySteps)
 	for _, end := range []struct {
@@ -36,6 +40,7 @@ func TestAHoldHandsItsOrderBackWhenItsSessionGoes(t *testing.T) {
 	}{
 		{nil, 0},
 		{nil, syscall.SIGINT},
+		{nil, syscall.SIGHUP},
 		{[]string{"--ignore-stdin"}, syscall.SIGTERM},
 		{[]string{"--mcp"}, syscall.SIGTERM}, // with its input open, and never initialised
 	} {

@@ -2,11 +2,8 @@ package cli
 
 import (
 	"cmp"
-	"context"
 	"fmt"
 	"os"
-	"os/signal"
-	"syscall"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -35,7 +32,7 @@ func newHold() *cobra.Command {
 		Long: `Keep the lease of an order that has already been claimed, while an agent works
 on it. On a signal, or at the end of its input, it hands the order back.
 
-With --mcp it also serves the agent the tools get_order, submit, reject and ask.`,
+With --mcp it also serves the agent tools, such as get_order and submit.`,
 		Example: "  owenwork hold --order wf_24a2c22b/run_2bfc3c79 --mcp",
 		Args:    exactly(),
 		RunE:    c.run,
@@ -57,7 +54,7 @@ With --mcp it also serves the agent the tools get_order, submit, reject and ask.
 }
 
 func (c *holdCommand) run(cmd *cobra.Command, _ []string) (err error) {
-	ctx, stop := c.interruptible(cmd)
+	ctx, stop := attending(cmd.Context(), c.mcp)
 	defer stop()
 	order, err := parseOrder(c.order, c.workflow)
 	if err != nil {
@@ -93,16 +90,6 @@ func (c *holdCommand) run(cmd *cobra.Command, _ []string) (err error) {
 		return hold.Run(ctx, cfg, nil)
 	}
 	return hold.Run(ctx, cfg, os.Stdin)
-}
-
-func (c *holdCommand) interruptible(cmd *cobra.Command) (context.Context, func()) {
-	// The session that reads our log may be gone already, and a write must not kill us before its order is handed back.
-	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
-	if c.mcp {
-		// Claude Code sends a second signal 100 ms after the first, which must not cut the release short.
-		return signal.NotifyContext(cmd.Context(), syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP)
-	}
-	return interruptible(cmd.Context())
 }
 
 // holder returns the tag that our calls carry, if there is anything to say in one.

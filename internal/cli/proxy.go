@@ -66,8 +66,15 @@ stdout. It then claims only when asked to, and takes agent orders too.`,
 }
 
 func (c *proxyCommand) run(cmd *cobra.Command, _ []string) error {
-	ctx, stop := interruptible(cmd.Context())
+	ctx, stop := c.interruptible(cmd.Context())
 	defer stop()
+	// An unset shell variable must not turn "only these" into "everything".
+	if cmd.Flags().Changed("workflow") && c.workflow == "" {
+		return usagef("--workflow is empty; leave it out to serve every instance")
+	}
+	if cmd.Flags().Changed("serve-pools") && poolNames(c.pools) == nil {
+		return usagef("--serve-pools is empty; leave it out to serve every pool")
+	}
 	if c.cap < 0 {
 		return usagef("--cap cannot be negative")
 	}
@@ -124,6 +131,13 @@ func (c *proxyCommand) run(cmd *cobra.Command, _ []string) error {
 		return p.Once(ctx)
 	}
 	return p.Run(ctx)
+}
+
+func (c *proxyCommand) interruptible(ctx context.Context) (_ context.Context, stop func()) {
+	if c.mcp {
+		return attending(ctx, true)
+	}
+	return interruptible(ctx)
 }
 
 func (c *proxyCommand) conduct(ctx context.Context, p *proxy.Proxy, config *settings.Settings) error {

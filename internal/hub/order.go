@@ -62,7 +62,7 @@ func (h *Hub) handout(f *store.Flow, run *engine.Run) protocol.Handout {
 		Worker:     order.Worker, Def: f.Def().Name, DefDigest: order.DefDigest, PickupMs: h.pickup.Milliseconds(),
 	}
 	for _, owed := range order.Owes {
-		handout.ExpectedOutputs = append(handout.ExpectedOutputs, protocol.ExpectedOutput{Path: owed.Path, Schema: owed.Schema})
+		handout.ExpectedOutputs = append(handout.ExpectedOutputs, protocol.ExpectedOutput{Path: owed.Path, Schema: owed.Schema, Collection: owed.Collection})
 		for _, reason := range owed.Reasons {
 			if reason.Text != "" {
 				handout.Feedback = append(handout.Feedback, reason.Text)

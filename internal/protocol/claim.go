@@ -75,6 +75,8 @@ type Handout struct {
 type ExpectedOutput struct {
 	Path   string          `json:"path"`
 	Schema json.RawMessage `json:"schema,omitempty"`
+	// Collection is ours, and marks a seal as it does in an order.
+	Collection bool `json:"collection,omitempty"`
 }
 
 // Advisory holds hints for an agent.

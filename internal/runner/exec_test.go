@@ -29,6 +29,8 @@ func TestMistakesInTheCallExitTwo(t *testing.T) {
 		"proxy --origin http://127.0.0.2":      "use https",
 		"proxy":                                "pass --origin",
 		"proxy extra":                          "unexpected argument",
+		"proxy --workflow=":                    "--workflow is empty",
+		"proxy --serve-pools=":                 "--serve-pools is empty",
 		"proxy --cap -1":                       "--cap",
 		"proxy --poll-interval soon":           "--poll-interval",
 		"proxy --as ../x --origin " + m.origin: "--as",

@@ -80,23 +80,6 @@ func collectionOf(order *protocol.Order) string {
 	return ""
 }
 
-// membersFor returns the members that go with a submit to path, or nil if it takes none. Either
-// mistake would pass unseen: a seal alone is an empty collection, and owenloop's hub ignores members.
-func membersFor(order *protocol.Order, path string, raw json.RawMessage) ([]json.RawMessage, error) {
-	seal := collectionOf(order)
-	switch isSeal := seal != "" && path == seal; {
-	case isSeal && absent(raw):
-		return nil, fmt.Errorf("%s is a collection, so give its elements as members: [] if there are none, or if you emitted them all", path)
-	case isSeal:
-		return readMembers(raw)
-	case absent(raw):
-		return nil, nil
-	case seal != "":
-		return nil, fmt.Errorf("%q takes no members; the path of the collection is %q", path, seal)
-	}
-	return nil, errors.New("no path of this order is marked as a collection, so the hub takes no members for it; submit a value")
-}
-
 // readMembers reads an array of objects, although a model may have sent it, or any of them, as a string.
 func readMembers(raw json.RawMessage) ([]json.RawMessage, error) {
 	var text string

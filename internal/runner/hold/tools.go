@@ -1,6 +1,7 @@
 package hold
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -65,30 +66,17 @@ func (t tools) getOrder(ctx context.Context, _ mcpserver.Call) (any, error) {
 }
 
 func (t tools) submit(ctx context.Context, call mcpserver.Call) (any, error) {
-	var args struct {
-		Path           string
-		Value, Members json.RawMessage
-		Done           *bool
-	}
+	var args Submission
 	order, err := t.begin(ctx, call, &args)
 	if err != nil {
 		return nil, err
 	}
-	members, err := membersFor(order, args.Path, args.Members)
-	if err != nil {
+	req, err := args.Request(t.Run)
+	if err = cmp.Or(args.Fits(order), err); err != nil {
 		return nil, err
 	}
-	if members != nil && args.Value == nil {
-		args.Value = json.RawMessage(`{}`)
-	}
-	if args.Path == "" || args.Value == nil {
-		return nil, errors.New("path and value are both required")
-	}
-	value, err := protocol.Repair(args.Value)
-	if err != nil {
-		return nil, fmt.Errorf("value: %w", err)
-	}
-	resp, err := send(ctx, t, t.Client.Submit, protocol.SubmitRequest{RunRef: t.Run, Path: args.Path, Value: value, Members: members, Done: args.Done, Holder: t.Holder})
+	req.Holder = t.Holder
+	resp, err := send(ctx, t, t.Client.Submit, req)
 	if err != nil {
 		return nil, err
 	}

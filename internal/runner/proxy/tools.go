@@ -1,13 +1,14 @@
 package proxy
 
 import (
+	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"sync"
 	"time"
 
 	"owenwork/internal/protocol"
+	"owenwork/internal/runner/hold"
 	"owenwork/internal/runner/lease"
 	"owenwork/internal/runner/mcpserver"
 )
@@ -36,8 +37,9 @@ func (c *Conductor) Tools() []mcpserver.Tool {
 		Name:        "submit",
 		Description: "Deliver an output of an order that you worked yourself. An order's id is WORKFLOW/RUN. A subagent submits through its own server.",
 		Schema: `{"type":"object","properties":{"workflow":{"type":"string"},"run":{"type":"string"},"path":{"type":"string"},` +
-			`"value":{"type":"object"},"done":{"type":"boolean","description":"false keeps the order open for a better value."}},` +
-			`"required":["workflow","run","path","value"]}`,
+			`"value":{"type":"object"},"members":{"type":"array","items":{"type":"object"},"description":"For a path marked collection, in place of value: its elements."},` +
+			`"done":{"type":"boolean","description":"false keeps the order open for a better value."}},` +
+			`"required":["workflow","run","path"]}`,
 		Run: c.submit,
 	}}
 }
@@ -76,24 +78,29 @@ func (c *Conductor) setDispatchCap(_ context.Context, call mcpserver.Call) (any,
 func (c *Conductor) submit(ctx context.Context, call mcpserver.Call) (any, error) {
 	var args struct {
 		protocol.RunRef
-		Path  string
-		Value json.RawMessage
-		Done  *bool
+		hold.Submission
 	}
 	if err := call.Decode(&args); err != nil {
 		return nil, err
 	}
-	if args.Workflow == "" || args.Run == "" || args.Path == "" || args.Value == nil {
-		return nil, errors.New("workflow, run, path and value are all required")
-	}
-	// What cannot be repaired goes as it is, so that the hub's refusal is an ordinary result.
-	if value, err := protocol.Repair(args.Value); err == nil {
-		args.Value = value
+	if args.Workflow == "" || args.Run == "" {
+		return nil, errors.New("workflow and run are both required")
 	}
 	// Finished work is worth delivering even if the client is leaving.
 	ctx, cancel := lease.Grace(ctx, claimGrace)
 	defer cancel()
-	resp, err := c.Submit(ctx, protocol.SubmitRequest{RunRef: args.RunRef, Path: args.Path, Value: args.Value, Done: args.Done})
+	held, err := c.desk.cfg.Client.GetOrder(ctx, protocol.ContactRequest{RunRef: args.RunRef})
+	if err != nil {
+		return nil, explain(err)
+	}
+	req, err := args.Request(args.RunRef)
+	if held.Lease.Claimed { // for a run that is over, the hub answers a repeat and refuses all else
+		err = cmp.Or(args.Fits(held.Order), err)
+	}
+	if err != nil {
+		return nil, err
+	}
+	resp, err := c.Submit(ctx, req)
 	if err != nil {
 		return nil, err
 	}
