@@ -2,6 +2,7 @@ package cli
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"os"
 	"runtime"
@@ -80,6 +81,11 @@ func (c *upCommand) run(cmd *cobra.Command, args []string) error {
 			return c.report(status, artifacts, place)
 		},
 	})
+	if refusal, ok := errors.AsType[*up.Refusal](err); ok && c.json {
+		result := resultOf(refusal.Status, refusal.Artifacts)
+		result.Done, result.Stopped, result.Refused = false, protocol.Waiting, refusal.Error()
+		return errors.Join(err, printJSON(result))
+	}
 	if err == nil && !done {
 		return errReported
 	}
@@ -134,6 +140,7 @@ type upResult struct {
 	Workflow  string                `json:"workflow"`
 	Done      bool                  `json:"done"`
 	Stopped   protocol.State        `json:"stopped,omitempty"`
+	Refused   string                `json:"refused,omitempty"`
 	Artifacts map[string]upArtifact `json:"artifacts"`
 }
 
@@ -149,6 +156,10 @@ func (c *upCommand) report(status *protocol.Status, artifacts []protocol.Artifac
 		return nil
 	}
 	display.Stopped(os.Stderr, status, place, time.Now())
+	return printJSON(resultOf(status, artifacts))
+}
+
+func resultOf(status *protocol.Status, artifacts []protocol.Artifact) upResult {
 	result := upResult{Workflow: status.Workflow, Done: status.Done, Artifacts: map[string]upArtifact{}}
 	if !status.Done {
 		if result.Stopped = protocol.Failed; status.Stopped() == protocol.Waiting {
@@ -158,5 +169,5 @@ func (c *upCommand) report(status *protocol.Status, artifacts []protocol.Artifac
 	for _, a := range artifacts {
 		result.Artifacts[a.Path] = upArtifact{a.State, a.Value}
 	}
-	return printJSON(result)
+	return result
 }

@@ -10,9 +10,25 @@ import (
 
 	"owenwork/internal/cli/display"
 	"owenwork/internal/hub"
+	"owenwork/internal/protocol"
 	"owenwork/internal/runner/proxy"
 	"owenwork/internal/workflow"
 )
+
+// A Refusal is an instance that was not resumed, as it stands, and why not.
+type Refusal struct {
+	error
+	Status    *protocol.Status
+	Artifacts []protocol.Artifact
+}
+
+func (s *session) refuse(ctx context.Context, why error) error {
+	status, artifacts, err := s.read(ctx)
+	if err != nil {
+		return errors.Join(why, err)
+	}
+	return &Refusal{why, status, artifacts}
+}
 
 // resume brings an instance up to date with the file and the inputs, or
 // refuses if that would mix old results with new ones unseen.
@@ -22,12 +38,12 @@ func (s *session) resume(ctx context.Context, p *proxy.Proxy) error {
 		return err
 	}
 	if err := s.checkPlan(plan); err != nil {
-		return err
+		return s.refuse(ctx, err)
 	}
 	s.sayf("Resuming %s (%s)", s.Def.Name, s.id)
 	reused := slices.Concat(plan.Reused, plan.BelowEdit)
 	if err := s.checkTree(ctx, reused); err != nil {
-		return err
+		return s.refuse(ctx, err)
 	}
 	if len(reused) > 0 {
 		s.sayf("Reusing the results of: %s", display.List(reused))

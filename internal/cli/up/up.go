@@ -169,6 +169,14 @@ func (s *session) run(ctx context.Context) (*protocol.Status, []protocol.Artifac
 		return nil, nil, err
 	}
 	ctx = context.WithoutCancel(ctx)
+	status, artifacts, err := s.read(ctx)
+	if err == nil && !status.Terminal {
+		err = s.folder.markStopped(s.tree(ctx))
+	}
+	return status, artifacts, err
+}
+
+func (s *session) read(ctx context.Context) (*protocol.Status, []protocol.Artifact, error) {
 	status, err := s.hub.Status(ctx, hub.Local, s.id)
 	if err != nil {
 		return nil, nil, err
@@ -177,10 +185,7 @@ func (s *session) run(ctx context.Context) (*protocol.Status, []protocol.Artifac
 	if err != nil {
 		return nil, nil, err
 	}
-	if !status.Terminal {
-		err = s.folder.markStopped(s.tree(ctx))
-	}
-	return status, artifacts.Artifacts, err
+	return status, artifacts.Artifacts, nil
 }
 
 // tree returns the digest of the working tree, without the workflow file, the store and our own output.
