@@ -142,7 +142,7 @@ func TestWebhook(t *testing.T) {
 	}
 	ended, cancel := context.WithCancel(t.Context())
 	cancel()
-	if _, err := post(ended, "/echo", ""); !errors.Is(err, errInterrupted) {
+	if _, err := post(ended, "/echo", ""); !errors.Is(err, ErrInterrupted) {
 		t.Error(err)
 	}
 }
@@ -195,5 +195,5 @@ func TestChoose(t *testing.T) {
 		}
 	}
 	_, err := Choose("other", func() ([]Integration, error) { return all, nil })
-	wantError(t, err, "one of: first, by-hand, usual")
+	wantError(t, err, "one of: claude, codex, manual, first, by-hand, usual")
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -19,6 +20,8 @@ const (
 	Manual   = "manual"
 	SpawnCLI = "spawn-cli"
 	Webhook  = "webhook"
+	Claude   = "claude"
+	Codex    = "codex"
 )
 
 // An Integration is a file that chooses an adapter and sets it up.
@@ -30,7 +33,16 @@ type Integration struct {
 	Default        bool   `yaml:"default"`
 	TimeoutSeconds *int32 `yaml:"timeout_seconds"`
 
+	// Model serves the jobs that name none, and Models says which model each of [Tiers] is.
+	Model  string            `yaml:"model"`
+	Models map[string]string `yaml:"models"`
+
 	Command string `yaml:"command"` // for spawn-cli
+
+	Program      string   `yaml:"program"` // for claude and codex
+	Args         []string `yaml:"args"`
+	AllowedTools []string `yaml:"allowed_tools"` // for claude
+	Sandbox      string   `yaml:"sandbox"`       // for codex
 
 	Endpoint string `yaml:"endpoint"` // for webhook
 	Mode     string `yaml:"mode"`
@@ -54,8 +66,8 @@ func (in Integration) stem() string {
 	return strings.TrimSuffix(filepath.Base(in.File), filepath.Ext(in.File))
 }
 
-// Choose returns the integration that choice names: one of those installed, or
-// the path of a file. With no choice it prefers the first default, and then a manual one.
+// Choose returns the integration that choice names: one of those installed, a built-in
+// one (claude, codex, manual), or the path of a file. With no choice it prefers the first default, and then a manual one.
 // Only where choice is no path does it call installed.
 func Choose(choice string, installed func() ([]Integration, error)) (Integration, error) {
 	if ext := filepath.Ext(choice); strings.Contains(choice, "/") || ext == ".yaml" || ext == ".yml" {
@@ -81,15 +93,17 @@ func Choose(choice string, installed func() ([]Integration, error)) (Integration
 			return all[i], nil
 		}
 	}
-	if choice == "" || choice == Manual {
-		return Integration{Name: Manual, Adapter: Manual}, nil
+	names := []string{Claude, Codex, Manual}
+	if name := cmp.Or(choice, Manual); slices.Contains(names, name) {
+		return Integration{Name: name, Adapter: name}, nil
 	}
-	var names []string
 	for _, in := range all {
-		names = append(names, in.Name)
+		if !slices.Contains(names, in.Name) {
+			names = append(names, in.Name)
+		}
 	}
 	return Integration{}, fmt.Errorf("--harness: there is no integration %q; give the path of a file, or one of: %s",
-		choice, cmp.Or(strings.Join(names, ", "), Manual))
+		choice, strings.Join(names, ", "))
 }
 
 // Open checks the integration's settings and returns its adapter.
@@ -103,25 +117,50 @@ func (in Integration) Open() (adapter Adapter, err error) {
 		adapter, err = newSpawner(in)
 	case in.Adapter == Webhook:
 		adapter, err = newWebhook(in)
+	case in.Adapter == Claude:
+		adapter, err = newCLI(in, claude{in})
+	case in.Adapter == Codex:
+		adapter, err = newCLI(in, codex{in})
 	default:
-		err = fmt.Errorf("adapter is %q; set it to %s, %s or %s", in.Adapter, Manual, SpawnCLI, Webhook)
+		err = fmt.Errorf("adapter is %q; set it to %s, %s, %s, %s or %s", in.Adapter, Claude, Codex, SpawnCLI, Webhook, Manual)
 	}
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w", in.File, err)
+		return nil, fmt.Errorf("%s: %w", cmp.Or(in.File, "--harness "+in.Name), err)
 	}
 	return adapter, nil
 }
 
-func (in Integration) timeoutOr(usual time.Duration) time.Duration {
+// TimeoutOr returns the time that the integration gives an agent, or usual if it does not say.
+func (in Integration) TimeoutOr(usual time.Duration) time.Duration {
 	if in.TimeoutSeconds == nil {
 		return usual
 	}
 	return time.Duration(*in.TimeoutSeconds) * time.Second
 }
 
-// errInterrupted says that the caller's context ended before the agent did.
-var errInterrupted = errors.New("the run was interrupted")
+// Tiers are the names by which a job asks for a model of any provider.
+var Tiers = []string{"fast", "standard", "strong", "strongest"}
 
-func timedOut(limit time.Duration) error {
-	return fmt.Errorf("the agent did not finish in %v; raise the integration's timeout_seconds if it needs longer", limit)
+var claudeTiers = map[string]string{"fast": "haiku", "standard": "sonnet", "strong": "opus", "strongest": "opus"}
+
+// WithModels returns the integration with a machine's tiers, which are
+// listed by integration or by adapter, wherever it has none of its own.
+func (in Integration) WithModels(machine map[string]map[string]string) Integration {
+	models := map[string]string{}
+	for _, tiers := range []map[string]string{machine[in.Adapter], machine[in.Name], in.Models} {
+		maps.Copy(models, tiers)
+	}
+	in.Models = models
+	return in
+}
+
+// model returns the name to give the agent, or "" for its own default.
+func (in Integration) model(wanted string) string {
+	switch wanted = cmp.Or(wanted, in.Model); {
+	case !slices.Contains(Tiers, wanted):
+		return wanted
+	case in.Adapter == Claude:
+		return cmp.Or(in.Models[wanted], claudeTiers[wanted])
+	}
+	return in.Models[wanted]
 }

@@ -1,15 +1,15 @@
 package harness
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"slices"
 	"strings"
 	"time"
-
-	"owenwork/internal/process"
 )
 
 // A placeholder in a command stands for a variable. The shell expands a
@@ -26,61 +26,42 @@ var placeholders = []placeholder{
 	{"{work_item}", "OWENWORK_WORK_ITEM", func(j Job) string { return j.Item }},
 	{"{skill}", "OWENWORK_SKILL", func(j Job) string { return j.Skill }},
 	{"{stage}", "OWENWORK_STAGE", func(j Job) string { return j.Stage }},
+	{"{model}", "OWENWORK_MODEL", func(j Job) string { return j.Model }},
 }
-
-// withheld are the variables that would let an agent into a hub.
-var withheld = []string{"OWENWORK_TOKEN", "OWENWORK_DB", "OWENLOOP_CREDENTIAL_COMMAND"}
 
 // A spawner runs a shell command and waits for it.
 type spawner struct {
-	script  string
-	timeout time.Duration
+	in     Integration
+	script string
 }
 
 func newSpawner(in Integration) (Adapter, error) {
 	if strings.TrimSpace(in.Command) == "" {
 		return nil, errors.New("command is empty; write one such as `my-agent {packet} {output}`")
 	}
-	return spawner{expand(in.Command), in.timeoutOr(10 * time.Minute)}, nil
+	return spawner{in, expand(in.Command)}, nil
 }
 
 func (s spawner) Dispatch(ctx context.Context, job Job) (Result, error) {
-	mark := RunVariable + "=" + job.ID
-	env := []string{mark}
-	for _, p := range placeholders {
-		env = append(env, p.variable+"="+p.value(job))
+	job.Model = s.in.model(job.Model)
+	job.Timeout = cmp.Or(job.Timeout, s.in.TimeoutOr(10*time.Minute))
+	if job.Prompt != "" {
+		job.Prompt += "\nGive your answer by writing that JSON object to the file " + job.OutputPath() + "\n"
 	}
-	for _, entry := range os.Environ() {
-		name, _, _ := strings.Cut(entry, "=")
-		ours := name == RunVariable || slices.ContainsFunc(placeholders, func(p placeholder) bool { return p.variable == name })
-		if !ours && !slices.Contains(withheld, name) {
-			env = append(env, entry)
-		}
-	}
-
-	if job.Started == nil {
-		job.Started = func(process.Group) {}
-	}
-	masker := process.NewMasker(process.Secrets(os.Environ()))
-	stdout, stderr := &maskedLog{to: job.Log, masker: masker}, &maskedLog{to: job.Log, masker: masker}
-	limited, cancel := context.WithTimeout(ctx, s.timeout)
-	defer cancel()
-	exit, err := process.Run(limited, process.Command{
-		Args: []string{"/bin/sh", "-c", s.script}, Dir: job.WorkDir, Env: env, Mark: mark,
-		Stdout: stdout, Stderr: stderr, Started: job.Started,
-	})
+	said := &tail{}
+	log, masker := io.MultiWriter(said, job.Log), newMasker()
+	stdout, stderr := &maskedLog{to: log, masker: masker}, &maskedLog{to: log, masker: masker}
+	err := supervise(ctx, job, []string{shell, "-c", s.script}, stdout, stderr)
 	stdout.flush()
 	stderr.flush()
-	switch {
-	case err != nil:
-	case exit.Stopped && ctx.Err() != nil:
-		err = errInterrupted
-	case exit.Stopped:
-		err = timedOut(s.timeout)
-	case exit.Signal != "":
-		err = fmt.Errorf("the agent's command was ended by %s", exit.Signal)
-	case exit.Code != 0:
-		err = fmt.Errorf("the agent's command exited with code %d", exit.Code)
+
+	// What follows a limit notice is an exit, with any code, and no answer.
+	if _, exited := errors.AsType[exitError](err); err == nil || exited {
+		if info, missing := os.Stat(job.OutputPath()); missing != nil || info.Size() == 0 {
+			if limit := limitIn(said.lines(3), time.Now()); limit != nil {
+				return Result{}, limit
+			}
+		}
 	}
 	return Result{Delivered: err == nil}, err
 }

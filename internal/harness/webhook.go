@@ -2,6 +2,7 @@ package harness
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -41,7 +42,7 @@ func newWebhook(in Integration) (Adapter, error) {
 	case in.TokenEnv != "" && token == "":
 		return nil, fmt.Errorf("token_env names %s, which is empty here; export it", in.TokenEnv)
 	}
-	return webhook{endpoint, token, in.Mode == "sync", in.timeoutOr(time.Minute)}, nil
+	return webhook{endpoint, token, in.Mode == "sync", in.TimeoutOr(time.Minute)}, nil
 }
 
 func isLoopback(host string) bool {
@@ -50,16 +51,17 @@ func isLoopback(host string) bool {
 }
 
 func (w webhook) Dispatch(ctx context.Context, job Job) (Result, error) {
-	limited, cancel := context.WithTimeout(ctx, w.timeout)
+	timeout := cmp.Or(job.Timeout, w.timeout)
+	limited, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	output, err := w.post(limited, job.Packet)
 	switch {
 	case err == nil:
 		return Result{Delivered: true, Output: output}, nil
 	case ctx.Err() != nil:
-		return Result{}, errInterrupted
+		return Result{}, ErrInterrupted
 	case limited.Err() != nil:
-		return Result{}, timedOut(w.timeout)
+		return Result{}, timedOut(timeout)
 	}
 	// The rest of a URL may be a secret.
 	if e, ok := errors.AsType[*url.Error](err); ok {

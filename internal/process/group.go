@@ -1,6 +1,9 @@
 package process
 
 import (
+	"os"
+	"slices"
+	"strings"
 	"syscall"
 	"time"
 
@@ -19,6 +22,8 @@ const (
 type Group struct {
 	ID    int    `json:"id"`
 	Proof string `json:"proof"`
+	// Mark, if set, is in the environment of descendants that end with the group even if they left it.
+	Mark string `json:"mark,omitempty"`
 }
 
 // Kill ends the group if it is provably still the command's, and waits until it is gone.
@@ -27,6 +32,26 @@ func (g Group) Kill() {
 	if g.ID > 1 && g.Proof != "" && sameGroup(g) {
 		killGroup(g.ID)
 	}
+	if g.Mark != "" {
+		killMarked(g.Mark)
+	}
+}
+
+// killMarked ends every process that has mark in its environment. It looks again, since they may fork meanwhile.
+func killMarked(mark string) {
+	for deadline := time.Now().Add(killWait); time.Now().Before(deadline); time.Sleep(time.Millisecond) {
+		strays := slices.DeleteFunc(everyone(), func(pid int) bool { return pid == os.Getpid() || !marked(pid, mark) })
+		if len(strays) == 0 {
+			return
+		}
+		for _, pid := range strays {
+			_ = unix.Kill(pid, unix.SIGKILL) // it may have just exited
+		}
+	}
+}
+
+func marked(pid int, mark string) bool {
+	return slices.Contains(strings.Split(string(environ(pid)), "\x00"), mark)
 }
 
 // endGroup asks a group to end, and then makes it.

@@ -1,6 +1,7 @@
 package process
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -24,7 +25,7 @@ const (
 	slowTick = 500 * time.Millisecond
 )
 
-// A Command is a program to run in a session of its own, with no terminal and no input.
+// A Command is a program to run in a session of its own, with no terminal.
 type Command struct {
 	// Args begins with the program's path.
 	Args []string
@@ -32,6 +33,10 @@ type Command struct {
 	Env  []string
 	// Mark is an entry of Env that no other command has. It identifies the command's descendants.
 	Mark string
+	// Thorough also ends the descendants that leave the group, at the cost of a look at every process.
+	Thorough bool
+	// Stdin, if not nil, is the command's input.
+	Stdin *os.File
 	// Stdout and Stderr are written by the goroutine that calls [Run]. They must not fail.
 	Stdout, Stderr io.Writer
 	// Started is told the command's group as soon as there is one.
@@ -65,7 +70,12 @@ func Run(ctx context.Context, c Command) (Exit, error) {
 	if err != nil {
 		return Exit{}, fmt.Errorf("cannot start %s: %w", c.Args[0], err)
 	}
-	c.Started(Group{ID: pid, Proof: groupProof(pid, c.Mark)})
+	group := Group{ID: pid, Proof: groupProof(pid, c.Mark)}
+	if c.Thorough {
+		group.Mark = c.Mark
+		defer killMarked(c.Mark)
+	}
+	c.Started(group)
 
 	stopped := make(chan bool, 1)
 	disarm := context.AfterFunc(ctx, func() {
@@ -94,7 +104,7 @@ func start(c Command, out *pipes) (pid int, err error) {
 	if err != nil {
 		return 0, err
 	}
-	files := []uintptr{null.Fd()}
+	files := []uintptr{cmp.Or(c.Stdin, null).Fd()}
 	for stream := range out.fds {
 		r, w, err := pipe()
 		if err != nil {

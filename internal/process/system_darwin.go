@@ -31,6 +31,20 @@ func groupProof(leader int, _ string) string { return birth(leader) }
 
 func sameGroup(g Group) bool { return birth(g.ID) == g.Proof }
 
+// environ returns a process's arguments and then its environment, if macOS shows that.
+func environ(pid int) []byte {
+	data, _ := unix.SysctlRaw("kern.procargs2", pid)
+	return data
+}
+
+func everyone() (pids []int) {
+	procs, _ := unix.SysctlKinfoProcSlice("kern.proc.uid", unix.Getuid())
+	for _, info := range procs {
+		pids = append(pids, int(info.Proc.P_pid))
+	}
+	return pids
+}
+
 // members returns the live processes of a group.
 func members(pgid int) []int {
 	procs, _ := unix.SysctlKinfoProcSlice("kern.proc.pgrp", pgid)

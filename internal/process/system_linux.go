@@ -53,24 +53,28 @@ func pipe() (r, w int, err error) {
 func groupProof(_ int, mark string) string { return mark }
 
 func sameGroup(g Group) bool {
-	return slices.ContainsFunc(members(g.ID), func(pid int) bool {
-		return slices.Contains(strings.Split(string(procFile(pid, "environ")), "\x00"), g.Proof)
-	})
+	return slices.ContainsFunc(members(g.ID), func(pid int) bool { return marked(pid, g.Proof) })
+}
+
+func environ(pid int) []byte { return procFile(pid, "environ") }
+
+func everyone() (pids []int) {
+	entries, _ := os.ReadDir("/proc")
+	for _, entry := range entries {
+		if pid, err := strconv.Atoi(entry.Name()); err == nil {
+			pids = append(pids, pid)
+		}
+	}
+	return pids
 }
 
 // members returns the live processes of a group.
 func members(pgid int) []int {
-	entries, _ := os.ReadDir("/proc")
 	group := strconv.Itoa(pgid)
-	var pids []int
-	for _, entry := range entries {
-		if pid, err := strconv.Atoi(entry.Name()); err == nil {
-			if stat := liveStat(pid); stat != nil && stat[statGroup] == group {
-				pids = append(pids, pid)
-			}
-		}
-	}
-	return pids
+	return slices.DeleteFunc(everyone(), func(pid int) bool {
+		stat := liveStat(pid)
+		return stat == nil || stat[statGroup] != group
+	})
 }
 
 var bootID = sync.OnceValue(func() string {

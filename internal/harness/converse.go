@@ -1,0 +1,139 @@
+package harness
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"slices"
+	"strings"
+	"syscall"
+	"time"
+)
+
+const (
+	// maxAnswers is how many answers an agent may give in one job.
+	maxAnswers = 3
+	// maxOutput leaves room in a request to a hub for what goes with an answer.
+	maxOutput = 30 << 20
+)
+
+// ErrNoAnswer says that the agent finished and gave nothing.
+var ErrNoAnswer = errors.New("the agent ended without an answer")
+
+// Converse dispatches a job and gives the answer to check. If there is none, or check refuses it,
+// the agent is told why and tries again: in the same conversation, if it has one. The job's time and
+// budget are for all its tries, and the result sums them up. Its Output is the accepted answer.
+func Converse(ctx context.Context, adapter Adapter, job Job, check func(answer []byte) error) (Result, error) {
+	total, whole, began := Result{Final: true}, job, time.Now()
+	job.Spent = func(u Usage) {
+		if whole.Spent != nil {
+			whole.Spent(total.Usage.Plus(u))
+		}
+	}
+	for try := 1; ; try++ {
+		if err := os.Remove(job.OutputPath()); err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return total, fmt.Errorf("cannot remove the earlier answer: %w", errors.Unwrap(err))
+		}
+		result, err := adapter.Dispatch(ctx, job)
+		total.add(result)
+		if _, late := errors.AsType[timedOut](err); late && whole.Timeout > 0 {
+			err = timedOut(whole.Timeout)
+		}
+		if err != nil {
+			return total, total.explain(err)
+		}
+		answer, refusal := answerOf(job, result)
+		if refusal == nil {
+			if refusal = check(answer); refusal == nil {
+				total.Output = answer
+				return total, nil
+			}
+			refusal = fmt.Errorf("the answer was refused: %w", refusal)
+		}
+		fmt.Fprintln(job.Log, refusal)
+
+		var affordable bool
+		job.Budget, affordable = whole.Budget.less(total.Usage)
+		switch {
+		case try == maxAnswers, result.Conversation.ID == "" && errors.Is(refusal, ErrNoAnswer):
+			return total, total.explain(refusal)
+		case !affordable:
+			return total, fmt.Errorf("%w, and %w", ErrOverBudget, refusal)
+		case whole.Timeout > 0:
+			if job.Timeout = whole.Timeout - time.Since(began); job.Timeout <= 0 {
+				return total, timedOut(whole.Timeout)
+			}
+		}
+		job.Resume = result.Conversation
+		job.Prompt = fmt.Sprintf("This is not finished: %v\n\nKeep the work that you have done, and give the whole answer again as one JSON object.\n", refusal)
+		if job.Resume.ID == "" {
+			job.Prompt = fmt.Sprintf("%s\n# Your last try\n\nYou answered:\n\n%.4000s\n\n%s", whole.Prompt, answer, job.Prompt)
+		}
+	}
+}
+
+func (r *Result) add(next Result) {
+	r.Delivered, r.Final = r.Delivered || next.Delivered, r.Final && next.Final
+	r.Usage, r.Conversation = r.Usage.Plus(next.Usage), cmp.Or(next.Conversation, r.Conversation)
+	for _, tool := range next.Denied {
+		if !slices.Contains(r.Denied, tool) {
+			r.Denied = append(r.Denied, tool)
+		}
+	}
+}
+
+// Denials says which tools the agent was refused and how to allow them, or is empty.
+func (r Result) Denials() string {
+	if len(r.Denied) == 0 {
+		return ""
+	}
+	return fmt.Sprintf("the agent was not allowed %s; to allow a tool, add it to the step's x.claude-code.allowedTools "+
+		"or to the integration's allowed_tools (for Codex, approve it in its config.toml)", strings.Join(r.Denied, ", "))
+}
+
+func (r Result) explain(failure error) error {
+	if denials := r.Denials(); denials != "" {
+		return fmt.Errorf("%w; %s", failure, denials)
+	}
+	return failure
+}
+
+// answerOf returns the answer that came with the result, or else the one in the run directory.
+func answerOf(job Job, result Result) ([]byte, error) {
+	if result.Output != nil {
+		return result.Output, nil
+	}
+	answer, err := ReadOutput(job.OutputPath(), maxOutput)
+	switch {
+	case err != nil:
+		return nil, fmt.Errorf("cannot use %s: %w", OutputFile, err)
+	case len(answer) == 0:
+		return nil, ErrNoAnswer
+	case len(answer) > maxOutput:
+		return nil, fmt.Errorf("%s is over %d MiB; put the data in files and pass their paths", OutputFile, maxOutput>>20)
+	case !json.Valid(answer):
+		return newMasker().Mask(answer, 0), nil
+	}
+	return newMasker().MaskJSON(answer), nil
+}
+
+// ReadOutput returns up to one byte more than limit of a file that someone else's program wrote, or nil if there is none.
+func ReadOutput(path string, limit int64) ([]byte, error) {
+	// Without O_NONBLOCK, a FIFO left there would hang us.
+	file, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	} else if err != nil {
+		return nil, errors.Unwrap(err)
+	}
+	defer file.Close()
+	if info, err := file.Stat(); err != nil || !info.Mode().IsRegular() {
+		return nil, errors.New("it is not a regular file")
+	}
+	return io.ReadAll(io.LimitReader(file, limit+1))
+}

@@ -1,0 +1,163 @@
+package harness
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+	"strings"
+	"syscall"
+	"time"
+
+	"owenwork/internal/process"
+)
+
+// What an agent gets unless its job says otherwise.
+const (
+	DefaultTimeout     = time.Hour
+	DefaultIdleTimeout = 15 * time.Minute
+)
+
+// lastWords is how long an agent has after SIGINT, on which Claude Code says what it has spent. On SIGTERM it does not.
+const lastWords = 2 * time.Second
+
+// markVariable tells one agent's descendants from all others. A run's id may also be in use in another project.
+const markVariable = "OWENWORK_AGENT"
+
+// withheld are the variables that would let an agent into a hub.
+var withheld = []string{"OWENWORK_TOKEN", "OWENWORK_DB", "OWENLOOP_CREDENTIAL_COMMAND"}
+
+// ErrInterrupted says that the caller's context ended before the agent did.
+var ErrInterrupted = errors.New("the run was interrupted")
+
+// A timedOut is the time in which an agent did not finish.
+type timedOut time.Duration
+
+func (t timedOut) Error() string {
+	return fmt.Sprintf("the agent did not finish in %v; raise the step's spec.timeout or the integration's timeout_seconds if it needs longer", time.Duration(t))
+}
+
+// An exitError is an agent's own exit with a code other than 0.
+type exitError int
+
+func (e exitError) Error() string {
+	return fmt.Sprintf("the agent's command exited with code %d", int(e))
+}
+
+func newMasker() *process.Masker { return process.NewMasker(process.Secrets(os.Environ())) }
+
+// supervise runs an agent, with the prompt as its input, until it exits, runs out of
+// time or ctx ends. It leaves none of the agent's processes behind.
+func supervise(ctx context.Context, job Job, args []string, stdout, stderr io.Writer) error {
+	if ctx.Err() != nil {
+		return ErrInterrupted
+	}
+	stdin, err := inputFile(job.Prompt)
+	if err != nil {
+		return fmt.Errorf("cannot save the prompt: %w", err)
+	}
+	defer stdin.Close()
+
+	wanted, stop := context.WithCancelCause(ctx)
+	defer stop(nil)
+	defer time.AfterFunc(job.Timeout, func() { stop(timedOut(job.Timeout)) }).Stop()
+	patience := cmp.Or(job.IdleTimeout, max(job.Timeout, DefaultIdleTimeout))
+	idle := time.AfterFunc(patience, func() {
+		stop(fmt.Errorf("the agent printed nothing for %v; raise the step's spec.idleTimeout if it needs longer", patience))
+	})
+	defer idle.Stop()
+	heard := writerFunc(func([]byte) { idle.Reset(patience) })
+
+	alive, end := context.WithCancel(context.WithoutCancel(ctx))
+	defer end()
+	mark, undisturbed := markVariable+"="+rand.Text(), func() bool { return true }
+	exit, err := process.Run(alive, process.Command{
+		Args: args, Dir: job.WorkDir, Env: environment(job, mark), Mark: mark, Thorough: true,
+		Stdin: stdin, Stdout: io.MultiWriter(heard, stdout), Stderr: io.MultiWriter(heard, stderr),
+		Started: func(group process.Group) {
+			leader := process.Identify(group.ID)
+			undisturbed = context.AfterFunc(wanted, func() {
+				if args[0] == shell { // which would not pass the signal on
+					end()
+					return
+				}
+				leader.Signal(syscall.SIGINT)
+				time.AfterFunc(lastWords, end)
+			})
+			if job.Started != nil {
+				job.Started(group)
+			}
+		},
+	})
+	switch stopped := !undisturbed() && (exit.Stopped || args[0] != shell); {
+	case err != nil:
+		return err
+	case stopped && ctx.Err() != nil:
+		return ErrInterrupted
+	case stopped:
+		return context.Cause(wanted)
+	case exit.Signal != "":
+		return fmt.Errorf("the agent's command was ended by %s", exit.Signal)
+	case exit.Code != 0:
+		return exitError(exit.Code)
+	}
+	return nil
+}
+
+const shell = "/bin/sh"
+
+// inputFile returns a nameless file that holds text. Unlike a pipe, it needs no writer and cannot fill up.
+func inputFile(text string) (*os.File, error) {
+	file, err := os.CreateTemp("", "owenwork-prompt-")
+	if err != nil {
+		return nil, err
+	}
+	_, err = file.WriteAt([]byte(text), 0)
+	if err = errors.Join(err, os.Remove(file.Name())); err != nil {
+		file.Close()
+		return nil, err
+	}
+	return file, nil
+}
+
+// environment returns the job's variables, and those of ours that it does not replace and an agent may have.
+func environment(job Job, mark string) []string {
+	env := []string{mark, RunVariable + "=" + job.ID}
+	for _, p := range placeholders {
+		env = append(env, p.variable+"="+p.value(job))
+	}
+	taken := slices.Clone(withheld)
+	return slices.DeleteFunc(slices.Concat(env, job.Env, os.Environ()), func(entry string) bool {
+		name, _, _ := strings.Cut(entry, "=")
+		unwanted := slices.Contains(taken, name)
+		taken = append(taken, name)
+		return unwanted
+	})
+}
+
+// A writerFunc is a writer that cannot fail.
+type writerFunc func([]byte)
+
+func (f writerFunc) Write(p []byte) (int, error) {
+	f(p)
+	return len(p), nil
+}
+
+// A tail keeps the end of what is written to it.
+type tail struct{ text []byte }
+
+func (t *tail) Write(p []byte) (int, error) {
+	t.text = append(t.text, p[max(0, len(p)-process.TailSize):]...)
+	t.text = t.text[max(0, len(t.text)-process.TailSize):]
+	return len(p), nil
+}
+
+// lines returns the last n lines.
+func (t *tail) lines(n int) string {
+	all := strings.Split(strings.TrimSpace(strings.ToValidUTF8(string(t.text), "")), "\n")
+	return strings.Join(all[max(0, len(all)-n):], "\n")
+}
