@@ -53,6 +53,8 @@ linters:
             - { pkg: owenwork/internal/workloop, desc: the harness does not know who calls it }
         protocol:
           files: ["**/internal/protocol/**", "!$test"]
+          list-mode: lax
+          allow: [owenwork/internal/budget$]
           deny:
             - { pkg: owenwork, desc: both ends import protocol, so it imports neither }
         cli:

@@ -5,6 +5,8 @@ import (
 	"encoding/json"
 	"net/url"
 	"strconv"
+
+	"owenwork/internal/budget"
 )
 
 // PublishRequest uploads a workflow file.
@@ -49,6 +51,8 @@ type StartRequest struct {
 	Modifier string `json:"modifier,omitempty"`
 	// RequestID, which is ours, makes a start safe to repeat.
 	RequestID string `json:"request_id,omitempty"`
+	// Budget, which is ours, limits what its agents may spend.
+	Budget budget.Amount `json:"budget,omitzero"`
 }
 
 // StartResponse names the new instance.

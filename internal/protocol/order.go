@@ -1,6 +1,10 @@
 package protocol
 
-import "encoding/json"
+import (
+	"encoding/json"
+
+	"owenwork/internal/budget"
+)
 
 // A RunRef names one claim. Workflow is the id of an instance.
 type RunRef struct {
@@ -76,6 +80,10 @@ type Order struct {
 	// Judge is the path under judgment, on a judge's order.
 	Judge     string `json:"judge,omitempty"`
 	DefDigest string `json:"defDigest,omitempty"`
+
+	// Ours. Share is the part of the instance's budget that the agent must be capped at.
+	Share    budget.Amount `json:"share,omitzero"`
+	Worktree Worktree      `json:"worktree,omitzero"`
 }
 
 // Owed is one output of an order, with the reasons that it is wanted again.

@@ -1,17 +1,22 @@
 package protocol
 
-import "slices"
+import (
+	"slices"
+
+	"owenwork/internal/budget"
+)
 
 // State sums up an instance.
 type State string
 
 // The states of an instance.
 const (
-	Running   State = "running" // something is running, or on offer to a runner
-	Failed    State = "failed"  // nothing can run, and a step has failed
-	Waiting   State = "waiting" // nothing can run until a person acts
-	Done      State = "done"
-	Cancelled State = "cancelled"
+	Running     State = "running" // something is running, or on offer to a runner
+	Failed      State = "failed"  // nothing can run, and a step has failed
+	Waiting     State = "waiting" // nothing can run until a person acts
+	OutOfBudget State = "budget"  // nothing can run until the budget is raised
+	Done        State = "done"
+	Cancelled   State = "cancelled"
 )
 
 // A Summary is an instance in one line.
@@ -39,6 +44,10 @@ type Status struct {
 	Runner string `json:"runner,omitempty"`
 	// Unserved names the pools that have work and no runner.
 	Unserved []string `json:"unserved,omitempty"`
+	// Cost is nil if there is no budget and nothing has been spent.
+	Cost *Cost `json:"cost,omitempty"`
+	// Branches are those of its worktrees, and of the instances that it calls.
+	Branches []Branch `json:"branches,omitempty"`
 
 	// Terminal says that it is done, or is cancelled and has cleaned up.
 	Terminal bool       `json:"terminal"`
@@ -70,6 +79,7 @@ const (
 	StepDelayed  StepState = "delayed" // by a backoff, its cadence or a provider's limit
 	StepPaused   StepState = "paused"  // until its daily cap renews
 	StepBlocked  StepState = "blocked"
+	StepBudget   StepState = "budget" // an agent's, until the budget is raised
 	StepFailed   StepState = "failed"
 	StepHeld     StepState = "held"     // irreversible, and may have had its effect
 	StepRejected StepState = "rejected" // an element, which no run builds again
@@ -110,6 +120,8 @@ type StepStatus struct {
 	// Detail is a line on why the step is in this state, or on what it made. Tail is the rest.
 	Detail string `json:"detail,omitempty"`
 	Tail   string `json:"tail,omitempty"`
+	// Spent is what all its runs have cost.
+	Spent budget.Amount `json:"spent,omitzero"`
 	// RunFailed says that the latest run failed.
 	RunFailed bool `json:"runFailed,omitempty"`
 	// The times of the latest run, and the end of a delay.
@@ -120,6 +132,9 @@ type StepStatus struct {
 
 // Failed reports whether the step has stopped on a failure, irreversible or not.
 func (s StepStatus) Failed() bool { return s.State == StepFailed || s.State == StepHeld && s.RunFailed }
+
+// OutOfBudget reports whether the step is due, and waits for the budget to be raised.
+func (s StepStatus) OutOfBudget() bool { return s.State == StepBudget }
 
 // Retryable reports whether retrying Path would give the step, or all of a map's failed elements, another try.
 func (s StepStatus) Retryable() bool {
@@ -184,6 +199,8 @@ func (s *Status) Stopped() State {
 	switch {
 	case s.State != Running:
 		return s.State
+	case slices.ContainsFunc(s.Steps, StepStatus.OutOfBudget):
+		return OutOfBudget
 	case slices.ContainsFunc(s.Steps, StepStatus.Failed):
 		return Failed
 	}
