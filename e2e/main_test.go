@@ -5,12 +5,11 @@ package e2e
 import (
 	"flag"
 	"fmt"
-	"io/fs"
 	"os"
-	"os/exec"
 	"path/filepath"
-	"sync"
 	"testing"
+
+	"owenwork/e2e/rig"
 )
 
 // binDir holds the binary and the helpers from testdata/bin.
@@ -33,22 +32,12 @@ func buildAndRun(m *testing.M) (err error) {
 	if err := os.CopyFS(binDir, os.DirFS("testdata/bin")); err != nil {
 		return err
 	}
-	build := exec.Command("go", "build", "-buildvcs=false", "-o", binDir, "../cmd/owenwork")
-	build.Env = append(os.Environ(), "CGO_ENABLED=0")
-	if out, err := build.CombinedOutput(); err != nil {
-		return fmt.Errorf("go build: %w\n%s", err, out)
+	if err := rig.Build(binDir); err != nil {
+		return err
 	}
 	m.Run()
 	return nil
 }
-
-// dependOnSources keeps `go test` from reusing a result after the product has
-// changed. Its cache knows only of the files that a running test has looked at.
-var dependOnSources = sync.OnceFunc(func() {
-	for _, root := range []string{"../go.mod", "../cmd", "../internal", "../examples", "testdata"} {
-		_ = filepath.WalkDir(root, func(string, fs.DirEntry, error) error { return nil })
-	}
-})
 
 // example returns the absolute path of a file in the repository's examples.
 func example(t testing.TB, name string) string {

@@ -3,7 +3,6 @@ package e2e
 import (
 	"bytes"
 	"encoding/json"
-	"os"
 	"os/exec"
 	"path/filepath"
 	"regexp"
@@ -44,8 +43,7 @@ func (s *sandbox) command(args ...string) *process {
 	p := &process{s: s, cmd: exec.Command(filepath.Join(binDir, "owenwork"), args...), exited: make(chan struct{})}
 	p.cmd.Dir, p.cmd.Env, p.cmd.Stdout, p.cmd.Stderr = s.dir, s.env, &p.stdout, &p.stderr
 	p.cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
-	// Descriptor 9 is above those that the runner and the helpers replace.
-	p.cmd.ExtraFiles = []*os.File{9 - 3: s.lifeline}
+	s.lifeline.Tie(p.cmd)
 	return p
 }
 

@@ -2,7 +2,6 @@ package e2e
 
 import (
 	"errors"
-	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -12,6 +11,7 @@ import (
 	"testing"
 	"time"
 
+	"owenwork/e2e/rig"
 	"owenwork/internal/runner/state"
 )
 
@@ -24,16 +24,14 @@ type sandbox struct {
 	t         testing.TB
 	root, dir string
 	env       []string
-	// Every process started here, and all that it starts, inherits lifeline.
-	// Its other end reads EOF once they are all gone, however detached they were.
-	lifeline *os.File
+	lifeline  *rig.Lifeline
 	// token is an admin's at the served hub, once there has been one.
 	token string
 }
 
 func newSandbox(t testing.TB) *sandbox {
 	t.Helper()
-	dependOnSources()
+	rig.DependOnSources()
 	root, err := filepath.EvalSymlinks(t.TempDir())
 	check(t, err)
 	s := &sandbox{t: t, root: root, dir: filepath.Join(root, "my project"), env: []string{
@@ -45,15 +43,10 @@ func newSandbox(t testing.TB) *sandbox {
 	}}
 	check(t, errors.Join(os.Mkdir(s.dir, 0o700), os.Mkdir(filepath.Join(root, "home"), 0o700)))
 
-	watch, lifeline, err := os.Pipe()
-	check(t, err)
-	s.lifeline = lifeline
+	s.lifeline = rig.NewLifeline(t)
 	t.Cleanup(func() {
-		defer watch.Close()
-		lifeline.Close()
 		if !t.Failed() {
-			_ = watch.SetReadDeadline(time.Now().Add(patience))
-			if _, err := io.Copy(io.Discard, watch); err == nil {
+			if s.lifeline.Gone(patience) {
 				return
 			}
 			t.Error("a process was left behind")

@@ -9,13 +9,14 @@ import (
 	"errors"
 	"flag"
 	"fmt"
-	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"runtime"
 	"strings"
 	"testing"
+
+	"owenwork/e2e/rig"
 )
 
 const (
@@ -44,10 +45,8 @@ func isolate() error {
 	}
 	defer os.RemoveAll(dir)
 	binary := filepath.Join(dir, "owenwork")
-	build := exec.Command("go", "build", "-buildvcs=false", "-o", binary, "../../cmd/owenwork")
-	build.Env = append(os.Environ(), "CGO_ENABLED=0")
-	if out, err := build.CombinedOutput(); err != nil {
-		return fmt.Errorf("go build: %w\n%s", err, out)
+	if err := rig.Build(dir); err != nil {
+		return err
 	}
 	node, nodeErr := exec.LookPath("node")
 	clis, clisErr := filepath.Abs(os.Getenv(clisVariable))
@@ -67,15 +66,8 @@ func installed(t *testing.T) string {
 	t.Helper()
 	clis := os.Getenv(clisVariable)
 	if os.Getenv(binaryVariable) == "" {
-		end := t.Skipf
-		if os.Getenv("CI") == "true" {
-			end = t.Fatalf
-		}
-		end("this needs Linux, and %s set as .ci/run sets it", clisVariable)
+		rig.Lacks(t, "this needs Linux, and %s set as .ci/run sets it", clisVariable)
 	}
-	// go test reuses a result until a file that the test has looked at changes.
-	for _, root := range []string{"../../go.mod", "../../cmd", "../../internal", "testdata"} {
-		_ = filepath.WalkDir(root, func(string, fs.DirEntry, error) error { return nil })
-	}
+	rig.DependOnSources()
 	return clis
 }

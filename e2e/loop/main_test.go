@@ -11,6 +11,8 @@ import (
 	"testing"
 
 	"github.com/tidwall/gjson"
+
+	"owenwork/e2e/rig"
 )
 
 const journalFile = ".ox-agent/state/events.ndjson"
@@ -31,8 +33,8 @@ func build() (err error) {
 	if bin, err = os.MkdirTemp("", "owenwork-loop-"); err != nil {
 		return err
 	}
-	if out, err := exec.Command("go", "build", "-o", bin, "owenwork/cmd/owenwork").CombinedOutput(); err != nil {
-		return fmt.Errorf("%w\n%s", err, out)
+	if err := rig.Build(bin); err != nil {
+		return err
 	}
 	agent, err := os.ReadFile("testdata/agent.sh")
 	if err != nil {
@@ -44,15 +46,13 @@ func build() (err error) {
 func needGit(t *testing.T) {
 	t.Helper()
 	if _, err := exec.LookPath("git"); err != nil {
-		if os.Getenv("CI") == "true" {
-			t.Fatal(err)
-		}
-		t.Skip(err)
+		rig.Lacks(t, "%v", err)
 	}
 }
 
 // environ is all that a test's commands see of the environment.
 func environ(home string) []string {
+	rig.DependOnSources()
 	return []string{
 		"PATH=" + bin + string(os.PathListSeparator) + os.Getenv("PATH"), "HOME=" + home, "GIT_CONFIG_NOSYSTEM=1",
 		"GIT_AUTHOR_NAME=Ada", "GIT_AUTHOR_EMAIL=ada@example.com", "GIT_COMMITTER_NAME=Ada", "GIT_COMMITTER_EMAIL=ada@example.com",

@@ -13,7 +13,6 @@ package upkeep
 
 import (
 	"errors"
-	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -23,6 +22,7 @@ import (
 
 	"github.com/rogpeppe/go-internal/testscript"
 
+	"owenwork/e2e/rig"
 	"owenwork/internal/workloop/assets"
 	"owenwork/internal/workloop/project"
 )
@@ -72,15 +72,10 @@ auto = false
 // build returns a directory with the binary in it, and a link to it named ox-agent.
 func build(t *testing.T) string {
 	t.Helper()
-	// The cache of `go test` knows only of the files that a running test has looked at.
-	for _, root := range []string{"../../go.mod", "../../cmd", "../../internal"} {
-		_ = filepath.WalkDir(root, func(string, fs.DirEntry, error) error { return nil })
-	}
+	rig.DependOnSources()
 	bin := t.TempDir()
-	cmd := exec.Command("go", "build", "-buildvcs=false", "-o", bin, "../../cmd/owenwork")
-	cmd.Env = append(os.Environ(), "CGO_ENABLED=0")
-	if out, err := cmd.CombinedOutput(); err != nil {
-		t.Fatalf("go build: %v\n%s", err, out)
+	if err := rig.Build(bin); err != nil {
+		t.Fatal(err)
 	}
 	if err := os.Symlink("owenwork", filepath.Join(bin, "ox-agent")); err != nil {
 		t.Fatal(err)
