@@ -6,9 +6,10 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"strings"
 
 	"github.com/spf13/pflag"
+
+	"owenwork/internal/hub/store"
 )
 
 const (
@@ -17,13 +18,13 @@ const (
 )
 
 func addDBFlag(flags *pflag.FlagSet, db *string) {
-	flags.StringVar(db, "db", "", "the hub's SQLite database at `PATH` (default $OWENWORK_DB, else "+localDB+")")
+	flags.StringVar(db, "db", "", "the hub's database: a SQLite `PATH`, or a postgres:// URL (default $OWENWORK_DB, else "+localDB+")")
 }
 
 // chosenDB returns the store that --db or OWENWORK_DB names, or "", and the --db that a suggested command needs.
 func chosenDB(flag string) (db, again string) {
 	if flag != "" {
-		return flag, flag
+		return flag, store.Name(flag)
 	}
 	return os.Getenv("OWENWORK_DB"), ""
 }
@@ -46,11 +47,14 @@ func nearestDB() (string, error) {
 	}
 }
 
-// prepareDB makes the folder for a store and returns the store's real path.
+// prepareDB makes the folder for a store and returns the store's real path, or its URL.
 // With no store named it is the working directory's, in a folder that git ignores.
 func prepareDB(db string) (string, error) {
-	if isURL(db) {
-		return "", usagef("--db takes the path of a SQLite database; other databases are not supported yet")
+	if store.IsURL(db) {
+		if err := store.CheckURL(db); err != nil {
+			return "", usagef("--db: %w", err)
+		}
+		return db, nil
 	}
 	local := db == ""
 	if local {
@@ -69,8 +73,6 @@ func prepareDB(db string) (string, error) {
 	dir, err := realPath(dir)
 	return filepath.Join(dir, filepath.Base(db)), err
 }
-
-func isURL(db string) bool { return strings.Contains(db, "://") }
 
 func workingDir() (string, error) { return realPath(".") }
 

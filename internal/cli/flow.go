@@ -13,6 +13,7 @@ import (
 	"owenwork/internal/cli/up"
 	"owenwork/internal/hub"
 	"owenwork/internal/hub/api"
+	"owenwork/internal/hub/store"
 	"owenwork/internal/protocol"
 	"owenwork/internal/settings"
 )
@@ -24,7 +25,7 @@ type operator struct {
 	db, origin, account string
 	json                bool
 
-	// store is the real path of the hub's database, if it is opened here.
+	// store is the real path or the URL of the hub's database, if it is opened here.
 	store  string
 	client *protocol.Client
 	place  display.Place
@@ -95,7 +96,7 @@ func (o *operator) choose() (db string, err error) {
 		return "", nil
 	}
 	if db, o.place.DB = chosenDB(o.db); db != "" {
-		if _, err := os.Stat(db); err != nil && !isURL(db) {
+		if _, err := os.Stat(db); err != nil && !store.IsURL(db) {
 			return db, fmt.Errorf("%s: %w", db, errNoHub)
 		}
 		return db, nil

@@ -16,6 +16,7 @@ import (
 
 	"owenwork/internal/hub"
 	"owenwork/internal/hub/api"
+	"owenwork/internal/hub/store"
 )
 
 type serveCommand struct {
@@ -115,7 +116,7 @@ func (c *serveCommand) open() (listener net.Listener, origin string, err error) 
 
 func (c *serveCommand) serve(ctx context.Context, h *hub.Hub, listener net.Listener) error {
 	log := slog.New(slog.NewTextHandler(os.Stderr, nil))
-	log.Info("serving", "db", c.config.DB, "listen", listener.Addr())
+	log.Info("serving", "db", store.Name(c.config.DB), "listen", listener.Addr())
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() error { h.Watch(ctx, "", log); return nil })
 	group.Go(func() error { return api.Serve(ctx, listener, api.Public(h, c.behindProxy, log), log) })

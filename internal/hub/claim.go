@@ -36,6 +36,14 @@ func (c *claim) serves(f *store.Flow, step *workflow.Step) bool {
 		slices.ContainsFunc(queues(f, step), c.servesQueue)
 }
 
+// flows returns the instance that the claim is tied to, if there is one.
+func (c *claim) flows() []string {
+	if c.Workflow == "" {
+		return nil
+	}
+	return []string{c.Workflow}
+}
+
 func (c *claim) room() int { return c.Limit - len(c.orders) }
 
 // key is what a repeat of the claim finds its runs by.
@@ -78,7 +86,7 @@ func (h *Hub) await(ctx context.Context, c *claim) error {
 			// Parking inside the transaction leaves no gap for an offer to slip through.
 			parked = len(c.orders) == 0 && wait.Err() == nil && h.parked.add(c)
 			return nil
-		})
+		}, c.flows()...)
 		if parked {
 			if err != nil {
 				cancel()
@@ -148,8 +156,10 @@ func (h *Hub) fill(tx *store.Tx, c *claim) error {
 			if err != nil {
 				return err
 			}
-			h.offer(tx, f, f.Def().Step(offer.Step), c)
-			h.reconcile(tx, f)
+			if f.Offers(offer.Step) {
+				h.offer(tx, f, f.Def().Step(offer.Step), c)
+				h.reconcile(tx, f)
+			}
 		}
 	}
 	if c.room() == 0 && h.parked.any() {

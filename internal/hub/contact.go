@@ -102,6 +102,10 @@ func (h *Hub) saveContacts(ctx context.Context, t time.Time) error {
 	if len(refs) == 0 {
 		return nil
 	}
+	flows := make([]string, len(refs))
+	for i, ref := range refs {
+		flows[i] = ref.Workflow
+	}
 	return h.store.Update(ctx, func(tx *store.Tx) error {
 		var errs []error
 		for _, ref := range refs {
@@ -113,5 +117,5 @@ func (h *Hub) saveContacts(ctx context.Context, t time.Time) error {
 			}
 		}
 		return errors.Join(errs...)
-	})
+	}, flows...)
 }

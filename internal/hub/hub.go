@@ -28,12 +28,14 @@ const (
 
 // Config says where a hub keeps its state and how patient it is.
 type Config struct {
-	// DB is the path of the SQLite database.
+	// DB is the path of a SQLite database, or the URL of a PostgreSQL one.
 	DB string
 	// LeaseTTL is the silence that ends a lease, unless its step has a reapTtl.
 	LeaseTTL time.Duration
 	// Pickup is how long a claim waits for first contact.
 	Pickup time.Duration
+
+	fakeTime bool
 }
 
 // A Hub serves one store. It is safe for concurrent use.
@@ -49,14 +51,14 @@ type Hub struct {
 
 // Open opens a hub. Its timers run only during [Hub.Watch].
 func Open(ctx context.Context, config Config) (*Hub, error) {
-	s, err := store.Open(ctx, config.DB, cmp.Or(config.LeaseTTL, DefaultLeaseTTL))
+	s, err := store.Open(ctx, store.Config{DB: config.DB, LeaseTTL: cmp.Or(config.LeaseTTL, DefaultLeaseTTL), FakeTime: config.fakeTime})
 	if err != nil {
 		return nil, err
 	}
 	return &Hub{
 		store:  s,
 		pickup: cmp.Or(config.Pickup, DefaultPickup),
-		opened: time.Now().Truncate(time.Millisecond).UTC(),
+		opened: s.Now(),
 		nudge:  make(signal, 1),
 		quiet:  make(signal, 1),
 	}, nil
@@ -64,7 +66,7 @@ func Open(ctx context.Context, config Config) (*Hub, error) {
 
 // Close stores the heartbeats that are still in memory and closes the store.
 func (h *Hub) Close() error {
-	return errors.Join(h.saveContacts(context.Background(), time.Now()), h.store.Close())
+	return errors.Join(h.saveContacts(context.Background(), h.store.Now()), h.store.Close())
 }
 
 // A signal wakes one goroutine. Sending never blocks, and repeats are merged.
@@ -85,7 +87,7 @@ func view[R any](ctx context.Context, h *Hub, id string, fn func(*store.Tx, *sto
 			result, err = fn(tx, f)
 		}
 		return err
-	})
+	}, id)
 	return result, explain(err)
 }
 
@@ -98,7 +100,7 @@ func update[R any](ctx context.Context, h *Hub, id string, fn func(*store.Tx, *s
 			h.reconcile(tx, f)
 		}
 		return err
-	})
+	}, id)
 	return result, explain(err)
 }
 
@@ -129,8 +131,8 @@ func explain(err error) error {
 		return badRequest("%v", err)
 	case errors.Is(err, engine.ErrState):
 		return conflict("%v", err)
-	case errors.Is(err, store.ErrUnavailable):
-		return protocol.Errorf(http.StatusServiceUnavailable, "%v", err)
+	case errors.Is(err, store.ErrUnavailable), errors.Is(err, store.ErrBusy):
+		return protocol.Later(http.StatusServiceUnavailable, "%v", err)
 	}
 	return err
 }

@@ -25,7 +25,7 @@ func (h *Hub) Presence(ctx context.Context, p Principal, req protocol.PresenceRe
 	} else if req.ServePools = slices.DeleteFunc(req.ServePools, func(pool string) bool { return !allows(p.Pools, pool) }); len(req.ServePools) == 0 {
 		return nil, forbidden("this token is in none of those pools; it has %v", p.Pools)
 	}
-	now := time.Now()
+	now := h.store.Now()
 	response := &protocol.PresenceResponse{Reply: replyf("seen"), OK: true, Name: req.Name, LastSeen: protocol.At(now)}
 	return response, explain(h.store.Update(ctx, func(tx *store.Tx) error {
 		tx.Seen(store.Presence{PresenceRequest: req, Principal: p.Name, SeenAt: now}, now.Add(-rememberFor))

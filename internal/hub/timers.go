@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
+	"sync"
 	"time"
 
 	"owenwork/internal/engine"
@@ -22,6 +23,15 @@ const (
 // offers that time or another process has brought.
 func (h *Hub) Watch(ctx context.Context, scope string, log *slog.Logger) {
 	defer h.parked.close()
+	var listening sync.WaitGroup
+	defer listening.Wait()
+	listening.Go(func() {
+		h.store.Listen(ctx, func() {
+			if h.parked.any() {
+				h.nudge.send()
+			}
+		})
+	})
 	ticker := time.NewTicker(watchEvery)
 	defer ticker.Stop()
 	failing := false
@@ -42,7 +52,7 @@ func (h *Hub) Watch(ctx context.Context, scope string, log *slog.Logger) {
 
 func (h *Hub) look(ctx context.Context, scope string) error {
 	// A short run ends before its first contact is due to be stored, and so saves a write.
-	if err := h.saveContacts(ctx, time.Now().Add(-watchEvery)); err != nil {
+	if err := h.saveContacts(ctx, h.store.Now().Add(-watchEvery)); err != nil {
 		return err
 	}
 	var due []string
@@ -68,7 +78,7 @@ func (h *Hub) look(ctx context.Context, scope string) error {
 			h.reconcile(tx, f)
 		}
 		return nil
-	})
+	}, due...)
 	if err == nil && len(due) == dueBatch {
 		h.nudge.send()
 	}

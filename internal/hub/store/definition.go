@@ -19,6 +19,7 @@ func (tx *Tx) Keep(def *workflow.Def) {
 
 // Publish makes def the newest version of its name, and reports whether it was not that already.
 func (tx *Tx) Publish(def *workflow.Def) (version Version, changed bool) {
+	tx.lock("versions")
 	latest, ok := tx.Latest(def.Name)
 	if ok && latest.Hash() == def.Hash() {
 		return latest, false

@@ -108,11 +108,10 @@ func (tx *Tx) Start(start Start) (*Flow, error) {
 
 // Flow returns the flow with the given id, or [ErrNotFound].
 func (tx *Tx) Flow(id string) (*Flow, error) {
-	fam := tx.family(id)
+	fam := tx.families[id]
 	if fam == nil {
-		var root string
-		if tx.scan(`SELECT r.id FROM instances i JOIN instances r ON r.seq = i.root WHERE i.id = $1`, []any{id}, []any{&root}, nil) {
-			fam = tx.family(root)
+		if h, ok := tx.head(id); ok {
+			fam = tx.family(h)
 		}
 	}
 	switch {
@@ -132,25 +131,20 @@ func (tx *Tx) use(fam *family) {
 	}
 }
 
-// family returns the family with the given root, or nil.
-func (tx *Tx) family(root string) *family {
-	if fam := tx.families[root]; fam != nil {
+// family returns the family with the given head, or nil if the database fails.
+func (tx *Tx) family(h head) *family {
+	if fam := tx.families[h.id]; fam != nil {
 		return fam
 	}
-	var revision int64
-	if fam, ok := tx.store.families.take(root); ok &&
-		tx.scan(`SELECT revision FROM instances WHERE seq = $1`, []any{fam.members[0].seq}, []any{&revision}, nil) && revision == fam.revision {
+	if fam, ok := tx.store.families.take(h.id); ok && fam.revision == h.revision {
 		return fam
 	}
-	return tx.load(root)
+	return tx.load(h)
 }
 
-func (tx *Tx) load(root string) *family {
-	var seq int64
-	fam := tx.newFamily("")
-	if !tx.scan(`SELECT seq, scope, revision FROM instances WHERE id = $1 AND root IS NULL`, []any{root}, []any{&seq, &fam.scope, &fam.revision}, nil) {
-		return nil
-	}
+func (tx *Tx) load(h head) *family {
+	fam, seq := tx.newFamily(h.scope), h.seq
+	fam.revision = h.revision
 	var id string
 	var saved row
 	var doc []byte

@@ -16,6 +16,7 @@ func (tx *Tx) Tagged(tag string, unfinished bool) string {
 	if tag == "" {
 		return ""
 	}
+	tx.lock("tag " + tag)
 	tx.scan(`SELECT id FROM instances WHERE tag = $1 AND NOT (finished AND $2) ORDER BY seq DESC LIMIT 1`,
 		[]any{tag, unfinished}, []any{&id}, nil)
 	return id
@@ -38,6 +39,7 @@ func (tx *Tx) Due(scope string, t time.Time, limit int) []string {
 
 // ClaimedBy finds the flows that have a live run with the given Request.
 func (tx *Tx) ClaimedBy(request string) []string {
+	tx.lock("request " + request)
 	return column[string](tx, `SELECT DISTINCT id FROM runs JOIN instances i ON i.seq = instance WHERE request = $1`, request)
 }
 

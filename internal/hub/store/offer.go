@@ -30,6 +30,17 @@ func (f *Flow) Offers(step string) bool {
 	return ok
 }
 
+func (fam *family) offersBy(t time.Time) bool {
+	for _, f := range fam.members {
+		for _, readyAt := range f.offers {
+			if !readyAt.After(t) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
 // Offer puts a step on queues from readyAt on. A step that is already waiting keeps its place.
 func (tx *Tx) Offer(f *Flow, step string, queues []Queue, readyAt time.Time) {
 	if old, ok := f.offers[step]; ok && (old.Equal(readyAt) || !old.After(tx.Now) && !readyAt.After(tx.Now)) {
@@ -101,14 +112,17 @@ func (tx *Tx) readyQueues(scope string, prefixes ...string) []Queue {
 	return queues
 }
 
-// Offers returns the oldest claimable offers of a queue in scope.
+// Offers returns the oldest claimable offers of a queue in scope. A writer is given none of a family
+// that another hub has locked, but may be given one that has just been withdrawn.
 func (tx *Tx) Offers(scope string, queue Queue, limit int) []Offer {
 	var offers []Offer
 	var offer Offer
-	tx.scan(`SELECT i.id, o.step FROM offers o JOIN instances i ON i.seq = o.instance
-		WHERE o.scope = $1 AND o.queue = $2 AND o.ready_at <= $3 ORDER BY o.ready_at, o.instance, o.position LIMIT $4 + 0`,
-		[]any{scope, queue.key(), tx.Now.UnixMilli(), limit}, []any{&offer.Flow, &offer.Step},
-		func() { offers = append(offers, offer) })
+	var h head
+	tx.scan(`SELECT i.id, o.step, `+headColumns+` FROM offers o JOIN instances i ON i.seq = o.instance`+withRoot+`
+		WHERE o.scope = $1 AND o.queue = $2 AND o.ready_at <= $3 ORDER BY o.ready_at, o.instance, o.position
+		LIMIT $4 + 0`+tx.ifWriting(tx.store.dialect.lockIfFree),
+		[]any{scope, queue.key(), tx.Now.UnixMilli(), limit}, h.into(&offer.Flow, &offer.Step),
+		func() { offers, tx.heads[offer.Flow] = append(offers, offer), h })
 	return offers
 }
 

@@ -47,6 +47,7 @@ func (tx *Tx) PrincipalWithToken(hash string) *Principal {
 }
 
 func (tx *Tx) principals(clause string, args ...any) []Principal {
+	tx.lock("principals")
 	var all []Principal
 	var name, code string
 	var token sql.NullString

@@ -3,10 +3,7 @@ package store
 import (
 	"context"
 	"database/sql"
-	"embed"
 	"errors"
-	"fmt"
-	"io/fs"
 	"net/url"
 	"path/filepath"
 	"strings"
@@ -17,16 +14,15 @@ import (
 	"github.com/pressly/goose/v3"
 )
 
-//go:embed migrations/*.sql
-var migrations embed.FS
-
-const (
-	beginRead  = "BEGIN DEFERRED"
-	beginWrite = "BEGIN IMMEDIATE" // a read that later asks for the write lock fails instead of waiting
-)
+// sqlite is one connection, with its compiled statements.
+type sqlite struct {
+	db         *sql.DB
+	conn       *sql.Conn
+	statements map[string]*sql.Stmt
+}
 
 // openSQLite opens the database at path, creating and migrating it if need be.
-func openSQLite(ctx context.Context, path string) (*sql.DB, error) {
+func openSQLite(ctx context.Context, path string) (*sqlite, error) {
 	path, err := filepath.Abs(path)
 	if err != nil {
 		return nil, err
@@ -49,29 +45,58 @@ func openSQLite(ctx context.Context, path string) (*sql.DB, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := migrate(ctx, db); err != nil {
+	if err := migrate(ctx, goose.DialectSQLite3, db, func(text string) string { return text }); err != nil {
 		return nil, errors.Join(err, db.Close())
 	}
-	return db, nil
+	conn, err := db.Conn(ctx)
+	if err != nil {
+		return nil, errors.Join(err, db.Close())
+	}
+	return &sqlite{db, conn, map[string]*sql.Stmt{}}, nil
 }
 
-func migrate(ctx context.Context, db *sql.DB) error {
-	files, err := fs.Sub(migrations, "migrations")
+func (c *sqlite) begin(write bool) error {
+	if write {
+		// A read that later asks for the write lock fails instead of waiting.
+		return c.send(statement{query: "BEGIN IMMEDIATE"})
+	}
+	return c.send(statement{query: "BEGIN DEFERRED"})
+}
+
+// send compiles each query once. SQLite compiles one again at every use if
+// its limit is a bare parameter, which is why ours say "LIMIT $1 + 0".
+func (c *sqlite) send(s statement) (err error) {
+	compiled := c.statements[s.query]
+	if compiled == nil {
+		if compiled, err = c.conn.PrepareContext(context.Background(), s.query); err != nil {
+			return err
+		}
+		c.statements[s.query] = compiled
+	}
+	if s.into == nil {
+		_, err := compiled.Exec(s.args...)
+		return err
+	}
+	rows, err := compiled.Query(s.args...) //nolint:rowserrcheck // read does
 	if err != nil {
 		return err
 	}
-	provider, err := goose.NewProvider(goose.DialectSQLite3, db, files)
-	if err != nil {
-		return err
+	defer rows.Close()
+	return s.read(rows)
+}
+
+func (c *sqlite) flush() error { return nil }
+
+func (c *sqlite) commit(bool) error { return c.send(statement{query: "COMMIT"}) }
+
+// rollback ignores the error, by which SQLite says that it has rolled back already.
+func (c *sqlite) rollback() { _ = c.send(statement{query: "ROLLBACK"}) }
+
+func (c *sqlite) dialect() dialect { return dialect{} }
+
+func (c *sqlite) close() error {
+	for _, compiled := range c.statements {
+		compiled.Close()
 	}
-	current, latest, err := provider.GetVersions(ctx)
-	switch {
-	case err != nil:
-		return err
-	case current > latest:
-		return fmt.Errorf("it has format %d and this owenwork knows only up to %d; upgrade owenwork", current, latest)
-	case current < latest:
-		_, err = provider.Up(ctx)
-	}
-	return err
+	return errors.Join(c.conn.Close(), c.db.Close())
 }

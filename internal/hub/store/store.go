@@ -4,70 +4,91 @@
 // as one, so they share a sync to disk, and answers each only when that is
 // done. Instances are cached between transactions and checked by revision, so
 // any number of processes can share a database.
+//
+// The SQL is written once, in what SQLite and PostgreSQL have in common.
 package store
 
 import (
 	"context"
-	"database/sql"
 	"errors"
 	"fmt"
 	"runtime/debug"
+	"sync/atomic"
 	"time"
 
 	"owenwork/internal/workflow"
 )
 
-// maxBatch bounds how long one transaction can keep other processes from writing.
-const maxBatch = 256
+const (
+	// maxBatch bounds how long one transaction can keep other processes from writing.
+	maxBatch = 256
+	// maxWaiting is how many callers may wait their turn.
+	maxWaiting = 8192
+)
 
 var (
 	// ErrNotFound is returned for an instance or a definition that does not exist.
 	ErrNotFound = errors.New("not found")
-	// ErrUnavailable wraps a failure of the database. Nothing was changed.
+	// ErrUnavailable wraps a failure of the database. All of the change was stored, or none.
 	ErrUnavailable = errors.New("the hub's database failed")
+	// ErrBusy says that too many callers are waiting. Nothing was changed.
+	ErrBusy = errors.New("the hub is overloaded")
 )
+
+// Config says which database to open.
+type Config struct {
+	// DB is the path of a SQLite database, or the URL of a PostgreSQL one.
+	DB string
+	// LeaseTTL is the default for its instances.
+	LeaseTTL time.Duration
+	// FakeTime is for a test in a synctest bubble, whose clock is not the
+	// server's, and stands still while anything listens to the network.
+	FakeTime bool
+}
 
 // A Store is an open database. It is safe for concurrent use.
 type Store struct {
-	db       *sql.DB
 	jobs     chan *job
+	waiting  atomic.Int64
 	closing  chan struct{}
 	closed   chan struct{}
 	leaseTTL time.Duration
+	clock    clock
+	dialect  dialect
 
 	// Only the loop touches these.
-	conn       *sql.Conn
-	statements map[string]*sql.Stmt
-	families   cache[*family]
-	defs       cache[*workflow.Def]
+	conn     conn
+	families cache[*family]
+	defs     cache[*workflow.Def]
 }
 
 type job struct {
 	run   func(*Tx) error
+	flows []string
 	write bool
 	err   error
 	done  chan struct{}
 }
 
-// Open opens the SQLite database at path. Its instances get leaseTTL as their default.
-func Open(ctx context.Context, path string, leaseTTL time.Duration) (*Store, error) {
-	db, err := openSQLite(ctx, path)
-	if err != nil {
-		return nil, fmt.Errorf("cannot open the hub's database %s: %w", path, err)
-	}
-	conn, err := db.Conn(ctx)
-	if err != nil {
-		return nil, errors.Join(err, db.Close())
-	}
+// Open opens a database, and creates or migrates its tables if need be.
+func Open(ctx context.Context, config Config) (*Store, error) {
 	s := &Store{
-		db:         db,
-		jobs:       make(chan *job),
-		closing:    make(chan struct{}),
-		closed:     make(chan struct{}),
-		leaseTTL:   leaseTTL,
-		conn:       conn,
-		statements: map[string]*sql.Stmt{},
+		jobs:     make(chan *job),
+		closing:  make(chan struct{}),
+		closed:   make(chan struct{}),
+		leaseTTL: config.LeaseTTL,
+		clock:    clock{fixed: config.FakeTime},
 	}
+	var err error
+	if !IsURL(config.DB) {
+		s.conn, err = openSQLite(ctx, config.DB)
+	} else if err = CheckURL(config.DB); err == nil {
+		s.conn, err = openPostgres(ctx, config.DB, &s.clock)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("cannot open the hub's database %s: %w", Name(config.DB), err)
+	}
+	s.dialect = s.conn.dialect()
 	go s.loop()
 	return s, nil
 }
@@ -76,24 +97,42 @@ func Open(ctx context.Context, path string, leaseTTL time.Duration) (*Store, err
 func (s *Store) Close() error {
 	close(s.closing)
 	<-s.closed
-	for _, statement := range s.statements {
-		statement.Close()
+	return s.conn.close()
+}
+
+// Now returns the database's time, to the millisecond.
+func (s *Store) Now() time.Time { return s.clock.now() }
+
+// Listen calls heard soon after any process has left work on offer, until ctx ends. It is only
+// a hint to look: SQLite gives none, and PostgreSQL none while its connection is down.
+func (s *Store) Listen(ctx context.Context, heard func()) {
+	for p, ok := s.conn.(*postgres); ok && !s.clock.fixed && ctx.Err() == nil; {
+		p.listen(ctx, heard)
+		select {
+		case <-ctx.Done():
+		case <-time.After(time.Second):
+		}
 	}
-	return errors.Join(s.conn.Close(), s.db.Close())
 }
 
 // View runs fn on committed state, which it must not change or keep.
-func (s *Store) View(ctx context.Context, fn func(*Tx) error) error {
-	return s.do(ctx, &job{run: fn})
+// Naming the flows that it will ask for saves it a query.
+func (s *Store) View(ctx context.Context, fn func(*Tx) error, flows ...string) error {
+	return s.do(ctx, &job{run: fn, flows: flows})
 }
 
 // Update runs fn and returns once its changes are durable. They are stored even
-// if fn then returns an error, so it must make its checks first.
-func (s *Store) Update(ctx context.Context, fn func(*Tx) error) error {
-	return s.do(ctx, &job{run: fn, write: true})
+// if fn then returns an error, so it must make its checks first. It should name the
+// flows that it will ask for: waiting for another can deadlock, which fails the transaction.
+func (s *Store) Update(ctx context.Context, fn func(*Tx) error, flows ...string) error {
+	return s.do(ctx, &job{run: fn, flows: flows, write: true})
 }
 
 func (s *Store) do(ctx context.Context, j *job) error {
+	defer s.waiting.Add(-1)
+	if s.waiting.Add(1) > maxWaiting {
+		return ErrBusy
+	}
 	j.done = make(chan struct{})
 	select {
 	case s.jobs <- j:
@@ -131,18 +170,23 @@ func (s *Store) loop() {
 			}
 		}
 		// Reads go first, so that they need not wait for the disk.
-		s.batch(beginRead, reads)
-		s.batch(beginWrite, writes)
+		s.batch(false, reads)
+		s.batch(true, writes)
 	}
 }
 
 // batch runs jobs in one transaction. If the database fails, they all do.
-func (s *Store) batch(begin string, jobs []*job) {
+func (s *Store) batch(write bool, jobs []*job) {
 	if len(jobs) == 0 {
 		return
 	}
-	tx := &Tx{store: s, writing: begin == beginWrite, families: map[string]*family{}}
-	tx.exec(begin)
+	tx := &Tx{store: s, writing: write, heads: map[string]head{}, families: map[string]*family{}}
+	tx.check(s.conn.begin(write))
+	var flows []string
+	for _, j := range jobs {
+		flows = append(flows, j.flows...)
+	}
+	tx.expect(flows)
 	for _, j := range jobs {
 		if tx.err == nil {
 			j.err = tx.run(j.run)
@@ -169,7 +213,7 @@ func (tx *Tx) run(fn func(*Tx) error) (err error) {
 			tx.err = fmt.Errorf("internal error: %v\n%s", p, debug.Stack())
 		}
 	}()
-	tx.Now = time.UnixMilli(time.Now().UnixMilli()).UTC()
+	tx.Now = tx.store.Now()
 	err = fn(tx)
 	for _, fam := range tx.used {
 		for _, f := range fam.members[0].Family() {
@@ -181,14 +225,16 @@ func (tx *Tx) run(fn func(*Tx) error) (err error) {
 }
 
 func (tx *Tx) commit() {
+	offering := false
 	for _, fam := range tx.families {
 		if tx.writing && tx.err == nil {
 			tx.saveRevision(fam)
+			// Even an old offer is news to a claim that passed it over because it was locked.
+			offering = offering || fam.offersBy(tx.Now)
 		}
 	}
-	if tx.exec("COMMIT"); tx.err != nil {
-		// SQLite may have rolled back already, and then says so.
-		_, _ = tx.store.conn.ExecContext(context.Background(), "ROLLBACK")
+	if tx.err != nil || !tx.check(tx.store.conn.commit(offering)) {
+		tx.store.conn.rollback()
 		return
 	}
 	for root, fam := range tx.families {

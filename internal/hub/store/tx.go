@@ -1,7 +1,6 @@
 package store
 
 import (
-	"context"
 	"database/sql"
 	"encoding/json"
 	"fmt"
@@ -18,6 +17,7 @@ type Tx struct {
 
 	store    *Store
 	writing  bool
+	heads    map[string]head    // by the id of any member
 	families map[string]*family // taken from the cache; a rollback never returns them
 	used     []*family          // by the operation under way
 	after    []func(error)
@@ -34,49 +34,28 @@ func (tx *Tx) check(err error) bool {
 	return tx.err == nil
 }
 
-// prepare compiles each query once. SQLite compiles one again at every use if
-// its limit is a bare parameter, which is why ours say "LIMIT $1 + 0".
-func (tx *Tx) prepare(query string) *sql.Stmt {
-	if tx.err != nil {
-		return nil
-	}
-	statement := tx.store.statements[query]
-	if statement == nil {
-		var err error
-		if statement, err = tx.store.conn.PrepareContext(context.Background(), query); !tx.check(err) {
-			return nil
-		}
-		tx.store.statements[query] = statement
-	}
-	return statement
-}
+// exec runs a statement. Like any failure, its own may show only later in the transaction.
+func (tx *Tx) exec(query string, args ...any) { tx.send(query, args, nil, nil) }
 
-func (tx *Tx) exec(query string, args ...any) {
-	if statement := tx.prepare(query); statement != nil {
-		_, err := statement.Exec(args...)
-		tx.check(err)
+// send is [Tx.scan] for rows that are not needed before [Tx.flush], so that queries can share a round trip.
+func (tx *Tx) send(query string, args, into []any, each func()) {
+	if tx.err == nil {
+		tx.check(tx.store.conn.send(statement{query, args, into, each}))
 	}
 }
 
-// scan runs query, and for each row fills into and calls each, which may be nil.
-// It reports whether there was a row.
+func (tx *Tx) flush() bool { return tx.err == nil && tx.check(tx.store.conn.flush()) }
+
+// scan runs query, and for each row fills into and calls each, which may be nil
+// and must not use the transaction's SQL. It reports whether there was a row.
 func (tx *Tx) scan(query string, args, into []any, each func()) bool {
-	statement := tx.prepare(query)
-	if statement == nil {
-		return false
-	}
-	rows, err := statement.Query(args...)
-	if !tx.check(err) {
-		return false
-	}
-	defer rows.Close()
 	found := false
-	for rows.Next() && tx.check(rows.Scan(into...)) {
+	tx.send(query, args, into, func() {
 		if found = true; each != nil {
 			each()
 		}
-	}
-	return tx.check(rows.Err()) && found
+	})
+	return tx.flush() && found
 }
 
 // column returns the values of a query that has one column.
