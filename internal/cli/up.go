@@ -15,6 +15,7 @@ import (
 	"owenwork/internal/cli/display"
 	"owenwork/internal/cli/up"
 	"owenwork/internal/hub"
+	"owenwork/internal/hub/store"
 	"owenwork/internal/protocol"
 	"owenwork/internal/workflow"
 )
@@ -62,6 +63,9 @@ func (c *upCommand) run(cmd *cobra.Command, args []string) error {
 		return err
 	}
 	db, again := chosenDB(c.db)
+	if store.IsURL(db) {
+		return usagef("`up` keeps its work on this machine, in SQLite: give --db a path, or use `owenwork flow push` and `flow start` with %s", store.Name(db))
+	}
 	if db, err = prepareDB(db); err != nil {
 		return err
 	}

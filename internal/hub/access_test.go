@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"owenwork/internal/hub"
+	"owenwork/internal/hub/store"
 	"owenwork/internal/protocol"
 )
 
@@ -42,6 +43,9 @@ func TestACodeWorksOnceAndOnlyForItsKind(t *testing.T) {
 
 		b.restart(25 * time.Hour)
 		b.refused(http.StatusGone, "expired", second(b.redeem(admin, "")))
+		if store.IsURL(b.db) {
+			return
+		}
 		stored := string(ok(os.ReadFile(b.db))(b))
 		for _, secret := range []string{agent, admin, token} {
 			equal(b, strings.Contains(stored, secret[4:]), false)

@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"log/slog"
-	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -15,6 +14,7 @@ import (
 	"go.uber.org/goleak"
 
 	"owenwork/internal/hub"
+	"owenwork/internal/hub/store/storetest"
 	"owenwork/internal/protocol"
 )
 
@@ -35,10 +35,13 @@ type bench struct {
 	close func()
 }
 
-// scenario runs fn on a new instance of the workflow with the given steps, which may follow inputs.
+// scenario runs fn, on each kind of store, with a new instance of the workflow with the given steps, which may follow inputs.
 func scenario(t *testing.T, yaml string, fn func(*bench), callees ...string) {
 	t.Helper()
-	db := filepath.Join(t.TempDir(), "hub.db")
+	storetest.Each(t, func(t *testing.T, empty func() string) { scenarioOn(t, empty(), yaml, fn, callees) })
+}
+
+func scenarioOn(t *testing.T, db, yaml string, fn func(*bench), callees []string) {
 	synctest.Test(t, func(t *testing.T) {
 		b := &bench{T: t, ctx: t.Context(), db: db}
 		b.open(true)
@@ -53,7 +56,7 @@ func scenario(t *testing.T, yaml string, fn func(*bench), callees ...string) {
 }
 
 func (b *bench) open(timers bool) {
-	b.hub = ok(hub.Open(b.ctx, hub.Config{DB: b.db}))(b)
+	b.hub = ok(hub.Open(b.ctx, hub.InBubble(b.db)))(b)
 	h, stopped := b.hub, make(chan struct{})
 	ctx, stop := context.WithCancel(b.ctx)
 	go func() {

@@ -1,5 +1,4 @@
--- +goose Up
-
+-- This is SQLite's dialect. PostgreSQL reads it through postgresTypes, which needs the types in capitals.
 -- Times are milliseconds since the epoch. A `doc` is JSON that no query looks inside.
 
 CREATE TABLE definitions (
