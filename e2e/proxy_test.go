@@ -98,3 +98,15 @@ func TestAFailedInstanceIsFixedByPushAdoptAndRetry(t *testing.T) {
 	h.awaitDone(id)
 	s.wantMarks("test", "deploy")
 }
+
+func TestAProxyWhoseTokenHasNoneOfItsPoolsSaysSoAndExits(t *testing.T) {
+	t.Parallel()
+	s := newSandbox(t)
+	h := s.serve()
+	agent, err := h.client().Redeem(t.Context(), protocol.RedeemRequest{Code: h.invite("box")})
+	check(t, err)
+	s.env = append(s.env, "OWENWORK_TOKEN="+agent.Token)
+	for _, mode := range []string{"--once", "--cap=1"} {
+		s.proxy("box", h.origin, mode, "--serve-pools", "gpu").exits(1).says(`owenwork: .*none of those pools; it has \[default\]`)
+	}
+}

@@ -116,6 +116,16 @@ func TestLint(t *testing.T) {
 	}
 }
 
+func TestAMisspeltBagIsNotStampedWithEveryTool(t *testing.T) {
+	for key, refused := range map[string]bool{"claude_code": true, "claudeCode": true, "codex": false} {
+		step := stepWith("{}")
+		step.X = fmt.Appendf(nil, `{%q: {"tools": "Read"}}`, key)
+		if _, err := template("def", step); (err != nil) != refused {
+			t.Errorf("%s: got %v", key, err)
+		}
+	}
+}
+
 func TestPrepareCachesNothingThatCouldNotBeStamped(t *testing.T) {
 	escaping := stepWith("{}")
 	escaping.Name = "../../draft"

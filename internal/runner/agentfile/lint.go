@@ -100,7 +100,14 @@ func Lint(step *protocol.BundleStep) (findings []Finding) {
 	report := func(severity Severity, field, format string, args ...any) {
 		findings = append(findings, Finding{severity, step.Name, field, fmt.Sprintf(format, args...)})
 	}
-	value, present := bags(step)[BagKey]
+	all := bags(step)
+	value, present := all[BagKey]
+	for _, key := range slices.Sorted(maps.Keys(all)) {
+		// Passing over it would give the agent every tool that its author meant to withhold.
+		if _, near := workflow.Nearest(key, []string{BagKey}); near && !present {
+			report(Error, "", "is misspelt as %q, so none of its fields would apply", key)
+		}
+	}
 	bag, ok := value.(map[string]any)
 	if present && !ok {
 		report(Error, "", "must be a map, not %s; write {} for one with no fields", show(value))

@@ -96,7 +96,9 @@ func (p *Proxy) Once(ctx context.Context) error {
 		p.log.Warn("an earlier order is still unsettled", "error", err)
 	}
 	return p.withPool(ctx, func(ctx context.Context, pool *pool) error {
-		_ = p.announce(ctx) // it is logged, and has no bearing on the sweep
+		if err := p.announce(ctx); p.unservable(err) {
+			return explain(err)
+		}
 		if err := newSweeper(pool).turn(ctx); ctx.Err() == nil {
 			return explain(err)
 		}
@@ -117,7 +119,7 @@ func (p *Proxy) withPool(ctx context.Context, serve func(context.Context, *pool)
 func (p *Proxy) stayPresent(ctx context.Context) error {
 	for {
 		pause := presenceInterval
-		if err := p.announce(ctx); protocol.StatusOf(err) == http.StatusUnauthorized {
+		if err := p.announce(ctx); p.unservable(err) {
 			return explain(err)
 		} else if err != nil && !protocol.Refused(err) {
 			pause = max(presenceInterval/6, protocol.RetryAfter(err))
@@ -126,6 +128,13 @@ func (p *Proxy) stayPresent(ctx context.Context) error {
 			return nil
 		}
 	}
+}
+
+// unservable reports whether a refused presence means that no order will ever come:
+// the token is no good, or is in none of the pools that were asked for.
+func (p *Proxy) unservable(err error) bool {
+	status := protocol.StatusOf(err)
+	return status == http.StatusUnauthorized || status == http.StatusForbidden && len(p.cfg.Pools) > 0
 }
 
 func (p *Proxy) announce(ctx context.Context) error {
