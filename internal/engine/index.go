@@ -34,6 +34,12 @@ type stepIndex struct {
 	unleased, prompt bitset
 	postponed        postponements
 	until            map[int]time.Time // the postponements that still stand
+	// blocked holds those of a map's that it owes something for, and whose input is not green.
+	blocked bitset
+	// stalled holds those of a map's that have a stalled output, and the next two those of them held for each reason.
+	stalled, questions, irreversible bitset
+	// rejected holds the debts among the elements that the step has made.
+	rejected bitset
 	// Of its artifacts, outstanding counts its elements too, and the other two do not.
 	outstanding, debts, settled int
 }
@@ -102,7 +108,9 @@ func (in *Instance) tally(a *Artifact, sign int) {
 	}
 	step := &in.steps[a.output.Step.Index]
 	step.outstanding += sign * count(a.State.outstanding())
-	if !a.IsElement() {
+	if a.IsElement() {
+		step.rejected.put(a.index, sign > 0 && a.State.Debt())
+	} else {
 		step.debts += sign * count(a.State.Debt())
 		step.settled += sign * count(a.State == Green || a.State == Skipped)
 	}
@@ -174,6 +182,13 @@ func (in *Instance) track(step *workflow.Step, element *Artifact) {
 	state.unleased.put(element.index, free)
 	state.prompt.put(element.index, free)
 	delete(state.until, element.index)
+
+	state.blocked.put(element.index, !ready && slices.ContainsFunc(outputs, func(a *Artifact) bool { return a.State.Debt() }))
+	first := slices.IndexFunc(outputs, in.Stalled)
+	heldAs := func(kind Kind) bool { return first >= 0 && outputs[first].LastReason().Kind == kind }
+	state.stalled.put(element.index, first >= 0)
+	state.questions.put(element.index, heldAs(Question))
+	state.irreversible.put(element.index, heldAs(Irreversible))
 }
 
 // trackLease follows the start or the end of a run.

@@ -36,6 +36,7 @@ func (h *Hub) reconcile(tx *store.Tx, f *store.Flow) {
 		}
 		watchIdle(m)
 	}
+	h.attend(tx, f.Root())
 	if !f.Busy() {
 		tx.After(func(error) { h.quiet.send() })
 	}
@@ -70,6 +71,7 @@ func (h *Hub) offerAffected(tx *store.Tx, f *store.Flow, tasks []engine.Task) {
 // offer gives what a step has to c, if there is one, and then to parked claims. They get it in this same
 // transaction, which saves a chain a sync a step. The step is on offer afterwards if it has more.
 func (h *Hub) offer(tx *store.Tx, f *store.Flow, step *workflow.Step, c *claim) {
+	f.Review(step)
 	var soonest time.Time
 	for firing := range f.Prompt(step, tx.Now) {
 		at, r := consider(f, step, firing, tx.Now)

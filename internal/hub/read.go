@@ -68,19 +68,17 @@ func (h *Hub) Instances(ctx context.Context, _ Principal, limit int) (*protocol.
 	return response, explain(err)
 }
 
-// Gates lists what waits for a person in the newest unfinished instances.
+// Gates lists what has most lately come to wait for a person.
 func (h *Hub) Gates(ctx context.Context, _ Principal, _ struct{}) (*protocol.GatesResponse, error) {
 	gates := []protocol.Gate{}
 	err := h.store.View(ctx, func(tx *store.Tx) error {
-		for _, id := range tx.Unfinished(maxList) {
-			f, err := tx.Flow(id)
+		for _, need := range tx.LatestNeeds(0, maxList) {
+			f, err := tx.Flow(need.Flow)
 			if err != nil {
 				return err
 			}
-			for _, step := range stepStatuses(f, tx.Now) {
-				if step.State.NeedsPerson() && step.Workflow == "" && f.Active() {
-					gates = append(gates, protocol.Gate{Workflow: id, Def: f.Def().Name, Path: step.Path, State: step.State, Detail: step.Detail})
-				}
+			for _, step := range needs(f, need.Step, maxElementRows, tx.Now) {
+				gates = append(gates, protocol.Gate{Workflow: f.ID, Def: f.Def().Name, Path: step.Path, State: step.State, Detail: step.Detail})
 			}
 		}
 		return nil

@@ -23,20 +23,14 @@ const (
 func stepStatuses(f *store.Flow, now time.Time) []protocol.StepStatus {
 	rows := make([]protocol.StepStatus, 0, len(f.Def().Steps))
 	for _, input := range f.Def().Inputs {
-		if a := f.Artifact(input.Name); a.State.Debt() {
-			s := protocol.StepStatus{Step: input.Name, State: protocol.StepInput, Path: input.Name, Detail: "it needs a value"}
-			if reason := a.LastReason(); reason.Kind == engine.Judgment {
-				s.Detail, s.Tail = fmt.Sprintf("%s rejected it, so it needs a new value", reason.By), reason.Text
-			}
+		if s, owed := inputStatus(f, input.Name); owed {
 			rows = append(rows, s)
 		}
 	}
 	for _, step := range f.Def().Steps {
-		s, stopped := stepStatus(f, step, now), stoppedElements(f, step)
-		if s.Tally != nil && len(stopped) > 0 {
-			describeStopped(&s, stopped)
-		}
-		rows = append(append(rows, s), stopped[:min(len(stopped), maxElementRows)]...)
+		s := stepStatus(f, step, now)
+		describeStopped(&s, f, step)
+		rows = append(append(rows, s), stoppedElements(f, step, maxElementRows)...)
 
 		if child := callee(f, step); child != nil && (s.State == protocol.StepCalling || child.Cancelled()) {
 			rows = append(rows, childStatuses(child, step.Name, now)...)
@@ -47,47 +41,54 @@ func stepStatuses(f *store.Flow, now time.Time) []protocol.StepStatus {
 	return append(rows, droppedCleanUps(f, "", now)...)
 }
 
-// describeStopped has a map's row speak for its elements that have failed, or else for those that are held.
-func describeStopped(s *protocol.StepStatus, elements []protocol.StepStatus) {
-	some := func(state protocol.StepState) bool {
-		return slices.ContainsFunc(elements, func(row protocol.StepStatus) bool { return row.State == state })
+// inputStatus describes an input, if it has yet to be provided.
+func inputStatus(f *store.Flow, name string) (s protocol.StepStatus, owed bool) {
+	a := f.Artifact(name)
+	s = protocol.StepStatus{Step: name, State: protocol.StepInput, Path: name, Detail: "it needs a value"}
+	if reason := a.LastReason(); reason.Kind == engine.Judgment {
+		s.Detail, s.Tail = reason.By+" rejected it, so it needs a new value", reason.Text
 	}
-	switch s.Tally.Stopped = len(elements); {
-	case some(protocol.StepFailed):
+	return s, a.State.Debt()
+}
+
+// describeStopped has a map's row speak for its elements that have failed, or else for those that are held.
+func describeStopped(s *protocol.StepStatus, f *store.Flow, step *workflow.Step) {
+	if s.Tally == nil {
+		return
+	}
+	_, stalls := f.StalledElements(step, 0)
+	switch s.Tally.Stopped = stalls.Total(); {
+	case stalls.Failed > 0:
 		if s.Path = s.Step; s.State == protocol.StepBlocked {
 			s.State, s.Detail = protocol.StepFailed, ""
 		}
-	case some(protocol.StepHeld) && s.State == protocol.StepBlocked:
+	case stalls.Irreversible > 0 && s.State == protocol.StepBlocked:
 		s.State, s.Path, s.Detail = protocol.StepHeld, s.Step, ""
 	}
 }
 
-// stoppedElements describes the elements that a step has made, or maps, and that wait for a person.
-func stoppedElements(f *store.Flow, step *workflow.Step) (rows []protocol.StepStatus) {
+// stoppedElements describes the first n elements that a step has made, or maps, and that wait for a person.
+func stoppedElements(f *store.Flow, step *workflow.Step, n int) (rows []protocol.StepStatus) {
 	if seal := step.Collection(); seal != nil && f.Artifact(seal.Name) != nil && !f.Artifact(seal.Name).State.Debt() {
-		for _, a := range f.Elements(seal.Collection) {
-			if reason := a.LastReason(); a.State.Debt() {
-				rows = append(rows, protocol.StepStatus{
-					Step: step.Name, Key: a.Path, State: protocol.StepRejected, Path: a.Path, Subject: seal.Name,
-					Detail: "it was rejected by " + reason.By, Tail: reason.Text,
-				})
-			}
+		for _, a := range f.RejectedElements(step, n) {
+			reason := a.LastReason()
+			rows = append(rows, protocol.StepStatus{
+				Step: step.Name, Key: a.Path, State: protocol.StepRejected, Path: a.Path, Subject: seal.Name,
+				Detail: "it was rejected by " + reason.By, Tail: reason.Text,
+			})
 		}
 	}
-	if step.Maps() && f.Owes(step) {
-		for _, element := range f.Elements(step.Over.Collection) {
-			if a := firstStalled(f, step, element.Path); a != nil {
-				s := protocol.StepStatus{Step: step.Name, Key: element.Path, Kind: kind(step)}
-				describeRun(&s, lastRun(f, a.Task()))
-				describeStall(&s, a)
-				rows = append(rows, s)
-			}
-		}
+	elements, _ := f.StalledElements(step, n)
+	for _, element := range elements {
+		a, s := firstStalled(f, step, element.Path), protocol.StepStatus{Step: step.Name, Key: element.Path, Kind: kind(step)}
+		describeRun(&s, lastRun(f, a.Task()))
+		describeStall(&s, a)
+		rows = append(rows, s)
 	}
 	return rows
 }
 
-// stepStatus costs the same however many elements a step has, unless it is blocked.
+// stepStatus costs the same however many elements a step has.
 func stepStatus(f *store.Flow, step *workflow.Step, now time.Time) protocol.StepStatus {
 	s := protocol.StepStatus{Step: step.Name, Kind: kind(step), Tally: tally(f, step)}
 	last := lastRun(f, engine.Task{Step: step.Name})
@@ -137,7 +138,7 @@ func tally(f *store.Flow, step *workflow.Step) *protocol.Tally {
 }
 
 func waitsFor(f *store.Flow, step *workflow.Step) string {
-	paths := f.BlockedOn(step)
+	paths, total := f.Blockers(step, 3)
 	switch {
 	case step.Judge != nil:
 		return "waits for " + step.Judge.Path
@@ -145,8 +146,8 @@ func waitsFor(f *store.Flow, step *workflow.Step) string {
 		return "waits until everything else is done"
 	case step.OnIdle:
 		return "waits until the instance is idle"
-	case len(paths) > 3:
-		return fmt.Sprintf("waits for %s and %d more", strings.Join(paths[:3], ", "), len(paths)-3)
+	case total > len(paths):
+		return fmt.Sprintf("waits for %s and %d more", strings.Join(paths, ", "), total-len(paths))
 	case len(paths) > 0:
 		return "waits for " + strings.Join(paths, ", ")
 	case step.Maps() && !f.Owes(step):

@@ -29,6 +29,7 @@ type Flow struct {
 	runs    map[string]*Run
 	touched []*Run
 	offers  map[string]time.Time
+	attention
 }
 
 // A Header is what the hub knows of an instance besides its artifacts and runs.

@@ -99,7 +99,7 @@ func (tx *Tx) saveRun(f *Flow, run *Run) {
 	}
 	tx.exec(`INSERT INTO runs (instance, seq, request, session, doc) VALUES ($1, $2, $3, $4, $5)
 		ON CONFLICT (instance, seq) DO UPDATE SET request = excluded.request, session = excluded.session, doc = excluded.doc`,
-		f.seq, run.Seq, orNull(run.Request), orNull(run.Session()), tx.encode(run))
+		f.seq, run.Seq, sql.NullString{String: run.Request, Valid: run.Live()}, orNull(run.Session()), tx.encode(run))
 }
 
 func (tx *Tx) loadRuns(f *Flow) []*engine.Run {

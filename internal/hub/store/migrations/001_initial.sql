@@ -100,3 +100,31 @@ CREATE TABLE logs (
     data     BLOB    NOT NULL,
     PRIMARY KEY (instance, run, ends)
 );
+
+-- The steps and inputs that only a person can move on.
+CREATE TABLE needs (
+    instance INTEGER NOT NULL,
+    step     TEXT    NOT NULL,
+    state    TEXT    NOT NULL,
+    since    INTEGER NOT NULL,
+    PRIMARY KEY (instance, step)
+) WITHOUT ROWID;
+CREATE INDEX needs_by_age ON needs (since, instance, step);
+
+-- Each instance that no other has called, in one line: enough to list it without loading it.
+CREATE TABLE overviews (
+    instance INTEGER PRIMARY KEY,
+    name     TEXT NOT NULL,
+    state    TEXT NOT NULL,
+    doc      TEXT NOT NULL
+);
+CREATE INDEX overviews_by_state ON overviews (state, instance);
+CREATE INDEX overviews_by_name ON overviews (name, state, instance);
+
+-- The dashboard's one-time links, and the sessions that they become. A secret is stored only as its SHA-256.
+CREATE TABLE passes (
+    secret     TEXT PRIMARY KEY,
+    expires_at INTEGER NOT NULL,
+    doc        TEXT    NOT NULL
+);
+CREATE INDEX passes_by_expiry ON passes (expires_at);
