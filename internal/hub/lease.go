@@ -54,7 +54,7 @@ func (h *Hub) GetOrder(ctx context.Context, p Principal, req protocol.ContactReq
 		response.Text, response.Order = "order for the step "+run.Step, packet(f, run.Run)
 		response.Lease = protocol.Lease{
 			Claimed: true, ClaimedAt: protocol.At(run.ClaimedAt), HeartbeatAt: protocol.At(now),
-			TTLMs: ttl.Milliseconds(), Lasting: ttl == 0,
+			TTLMs: ttl.Milliseconds(), Lasting: ttl == 0, Logs: true,
 		}
 		if life > 0 {
 			response.Lease.ExpiresInMs = max(run.ClaimedAt.Add(life).Sub(now).Milliseconds(), 1)

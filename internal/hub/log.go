@@ -35,6 +35,19 @@ func (h *Hub) AppendLog(ctx context.Context, p Principal, req protocol.AppendLog
 	return &protocol.Reply{Text: "logged"}, explain(err)
 }
 
+// logEnd keeps the pieces that came with a result, which a bad one must not fail.
+// owenloop's runner sends none, so its receipt's tail stands in for them.
+func logEnd(tx *store.Tx, f *store.Flow, run *store.Run, pieces []protocol.LogPiece, r *receipt) {
+	if pieces == nil && r != nil && r.OutputTail != "" {
+		pieces = []protocol.LogPiece{{End: int64(len(r.OutputTail)), Data: []byte(r.OutputTail)}}
+	}
+	for _, piece := range pieces {
+		if checkPiece(piece) == nil {
+			tx.AppendLog(f, run, piece)
+		}
+	}
+}
+
 func checkPiece(piece protocol.LogPiece) error {
 	size := piece.End - piece.Offset
 	if piece.Offset < 0 || piece.End < 0 || piece.End > maxLogOffset || size > protocol.MaxLogPiece || len(piece.Data) == 0 || int64(len(piece.Data)) > size {

@@ -35,6 +35,7 @@ func (h *Hub) Submit(ctx context.Context, p Principal, req protocol.SubmitReques
 	sum, open := digest(append([]json.RawMessage{value}, req.Members...)...), req.Done != nil && !*req.Done
 
 	return updateRun(ctx, h, p, req.RunRef, func(tx *store.Tx, f *store.Flow, run *store.Run) (*protocol.SubmitResponse, error) {
+		logEnd(tx, f, run, req.Log, s.receipt)
 		reply, answered := run.Replies[s.path]
 		repeated := answered && (reply.Digest == sum || reply.Digest == "") // the hub has answered for the run's other paths
 		switch {

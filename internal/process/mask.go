@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"unicode/utf8"
 )
 
 const (
@@ -78,13 +79,16 @@ func (m *Masker) Reach() int { return m.reach }
 
 // Mask returns text[from:] without its secrets, including one that begins before from.
 // The result may share memory with text.
-func (m *Masker) Mask(text []byte, from int) []byte {
+func (m *Masker) Mask(text []byte, from int) []byte { return m.MaskBetween(text, from, len(text)) }
+
+// MaskBetween is [Masker.Mask] for text[from:to], and so also knows a secret that ends after to.
+func (m *Masker) MaskBetween(text []byte, from, to int) []byte {
 	hidden := m.find(text)
 	if hidden == nil {
-		return text[from:]
+		return text[from:to]
 	}
 	var masked []byte
-	for i := from; i < len(text); i++ {
+	for i := from; i < to; i++ {
 		switch {
 		case !hidden[i]:
 			masked = append(masked, text[i])
@@ -93,6 +97,37 @@ func (m *Masker) Mask(text []byte, from int) []byte {
 		}
 	}
 	return masked
+}
+
+// Split divides what a stream has written so far into what is ready to be masked, whatever
+// comes next to it, and an end to hold because a secret or a character may go on in the next write.
+// It looks only at the end of text.
+func (m *Masker) Split(text []byte) (ready, held []byte) {
+	cut := len(text)
+	for i := max(cut-utf8.UTFMax+1, 0); i < cut; i++ {
+		if !utf8.FullRune(text[i:]) {
+			cut = i
+		}
+	}
+	for _, needle := range m.needles {
+		for i := max(len(text)-len(needle)+1, 0); i < cut; i++ {
+			if text[i] == needle[0] && bytes.HasPrefix(needle, text[i:]) {
+				cut = i
+			}
+		}
+	}
+	whole := cut
+	for _, needle := range m.needles {
+		from := max(cut-len(needle)+1, 0)
+		if i := bytes.Index(text[from:], needle); i >= 0 {
+			whole = min(whole, from+i)
+		}
+	}
+	if whole == cut {
+		return text[:cut], text[cut:]
+	}
+	// The end of one secret may be the start of another, so it is held whole. A third that overlaps it is hidden now.
+	return m.MaskBetween(text, 0, whole), text[whole:]
 }
 
 // find marks each byte that is part of a secret, so that secrets which overlap

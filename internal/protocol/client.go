@@ -55,6 +55,9 @@ func newClient(transport http.RoundTripper, locate func() (Endpoint, error)) (*C
 // Origin returns the hub's address as last located.
 func (c *Client) Origin() string { return c.endpoint.Load().Origin }
 
+// Token returns the token as last located, for a runner to mask.
+func (c *Client) Token() string { return c.endpoint.Load().Token }
+
 // Close drops the client's idle connections.
 func (c *Client) Close() { c.http.CloseIdleConnections() }
 

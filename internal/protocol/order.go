@@ -54,6 +54,8 @@ type Lease struct {
 	TTLMs       int64 `json:"ttlMs,omitempty"`
 	Lasting     bool  `json:"lasting,omitempty"`
 	ExpiresInMs int64 `json:"expiresInMs,omitempty"`
+	// Logs, also ours, says that the hub takes the run's log.
+	Logs bool `json:"logs,omitempty"`
 }
 
 // An Order is the packet that was frozen when the claim was made.
@@ -116,6 +118,8 @@ type SubmitRequest struct {
 	Value json.RawMessage `json:"value"`
 	// Members, which is ours, goes with a seal. They replace those of earlier runs.
 	Members []json.RawMessage `json:"members,omitzero"`
+	// Log, which is ours, is the end of the run's log. Here it costs no request or sync of its own.
+	Log []LogPiece `json:"log,omitempty"`
 	// Done, when false, keeps the run open for a better value.
 	Done   *bool   `json:"done,omitempty"`
 	Holder *Holder `json:"holder,omitempty"`

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"log/slog"
 	"os"
 	"path/filepath"
@@ -14,6 +15,7 @@ import (
 
 	"owenwork/internal/process"
 	"owenwork/internal/protocol"
+	"owenwork/internal/runner/logstream"
 	"owenwork/internal/runner/state"
 	"owenwork/internal/workflow"
 )
@@ -23,7 +25,7 @@ const defaultTimeout = 6 * time.Hour
 
 // perform runs the order's command and puts the result into the slot's record.
 // A command that fails has a receipt too; an error means that there is none.
-func (w *Worker) perform(ctx context.Context, slot *state.Slot, order *protocol.Order, log *slog.Logger) (*protocol.Receipt, error) {
+func (w *Worker) perform(ctx context.Context, slot *state.Slot, order *protocol.Order, printed *logstream.Stream, log *slog.Logger) (*protocol.Receipt, error) {
 	if err := runnable(order, slot.Owner != ""); err != nil {
 		return nil, err
 	}
@@ -43,7 +45,7 @@ func (w *Worker) perform(ctx context.Context, slot *state.Slot, order *protocol.
 	}
 
 	started := time.Now()
-	exit, failure := w.run(ctx, slot, order)
+	exit, failure := w.run(ctx, slot, order, printed)
 	slot.Progress.Group = process.Group{}
 	if exit != nil && exit.Stopped && failure == nil {
 		return nil, context.Cause(ctx)
@@ -75,7 +77,7 @@ func (w *Worker) perform(ctx context.Context, slot *state.Slot, order *protocol.
 }
 
 // run returns how the command ended, if it started, and what else went wrong.
-func (w *Worker) run(ctx context.Context, slot *state.Slot, order *protocol.Order) (*process.Exit, error) {
+func (w *Worker) run(ctx context.Context, slot *state.Slot, order *protocol.Order, printed *logstream.Stream) (*process.Exit, error) {
 	stdout, stderr := w.capture.Reset()
 	timeout, err := workflow.Timeout(order.Spec)
 	if err != nil {
@@ -96,8 +98,8 @@ func (w *Worker) run(ctx context.Context, slot *state.Slot, order *protocol.Orde
 		Dir:    order.Workdir,
 		Env:    w.env(slot, order),
 		Mark:   runVariable + "=" + slot.Run,
-		Stdout: stdout,
-		Stderr: stderr,
+		Stdout: io.MultiWriter(stdout, printed.Writer()),
+		Stderr: io.MultiWriter(stderr, printed.Writer()),
 		Started: func(group process.Group) {
 			slot.Progress.Group = group
 			_ = slot.Save() // it matters only if we are killed, and the command is already running

@@ -11,11 +11,13 @@ import (
 	"io/fs"
 	"log/slog"
 	"os"
+	"slices"
 	"time"
 
 	"owenwork/internal/process"
 	"owenwork/internal/protocol"
 	"owenwork/internal/runner/lease"
+	"owenwork/internal/runner/logstream"
 	"owenwork/internal/runner/state"
 )
 
@@ -37,6 +39,7 @@ type Worker struct {
 	cfg     Config
 	holder  protocol.Holder
 	environ []string
+	secrets []string
 	masker  *process.Masker
 	capture *process.Capture
 }
@@ -45,13 +48,20 @@ type Worker struct {
 func New(cfg Config) *Worker {
 	host, _ := os.Hostname() // only a label
 	environ, secrets := inherit(cfg.Environ)
-	masker := process.NewMasker(secrets)
 	return &Worker{
 		cfg:     cfg,
 		holder:  protocol.Holder{Kind: protocol.HolderExec, ID: fmt.Sprintf("%s:%d", host, os.Getpid())},
 		environ: environ,
-		masker:  masker,
-		capture: process.NewCapture(masker),
+		secrets: secrets,
+	}
+}
+
+// hide adds the hub's token to what is masked. It need not come from the environment, and can change between orders.
+func (w *Worker) hide(token string) {
+	if w.masker == nil || !slices.Contains(w.secrets, token) {
+		w.secrets = append(w.secrets, token)
+		w.masker = process.NewMasker(w.secrets)
+		w.capture = process.NewCapture(w.masker)
 	}
 }
 
@@ -119,14 +129,19 @@ func (w *Worker) work(ctx context.Context, slot *state.Slot, log *slog.Logger) e
 
 	held, stop := l.Hold(ctx)
 	defer stop()
-	receipt, err := w.perform(held, slot, l.Order, log)
+	w.hide(claim.Client.Token())
+	output := logstream.New(logstream.Config{Client: claim.Client, Run: claim.Run, Masker: w.masker, Dir: string(slot.Dir()), Off: !l.Logs})
+	defer output.Discard()
+	receipt, err := w.perform(held, slot, l.Order, output, log)
 	if err != nil {
+		output.Finish(held)
 		return giveUp(ctx, claim, slot, stopReason(err))
 	}
+	slot.Progress.Result.LogEnd = output.End()
 	if err := slot.Sync(); err != nil {
 		log.Warn("cannot save the result; sending it all the same", "error", err)
 	}
-	err = deliver(ctx, held, claim, slot, log)
+	err = deliver(ctx, held, claim, slot, output, log)
 	report(log, l.Order, receipt, err)
 	return err
 }

@@ -10,6 +10,7 @@ import (
 
 	"owenwork/internal/protocol"
 	"owenwork/internal/runner/lease"
+	"owenwork/internal/runner/logstream"
 	"owenwork/internal/runner/state"
 )
 
@@ -39,7 +40,7 @@ func settle(ctx context.Context, claim lease.Claim, slot *state.Slot) error {
 
 // deliver offers the saved result until the hub answers or waiting is pointless.
 // The result then stays in the slot, for a proxy to deliver.
-func deliver(ctx, held context.Context, claim lease.Claim, slot *state.Slot, log *slog.Logger) error {
+func deliver(ctx, held context.Context, claim lease.Claim, slot *state.Slot, output *logstream.Stream, log *slog.Logger) error {
 	ctx, cancel := lease.Grace(ctx, lastChance)
 	defer cancel()
 	longest := maxRetryPause
@@ -47,6 +48,7 @@ func deliver(ctx, held context.Context, claim lease.Claim, slot *state.Slot, log
 		longest = time.Second
 	}
 	for attempt, began := 1, time.Now(); ; attempt++ {
+		output.Drain(held)
 		err := pay(ctx, claim, slot)
 		if slot.Progress.Result == nil {
 			return err
@@ -65,6 +67,7 @@ func deliver(ctx, held context.Context, claim lease.Claim, slot *state.Slot, log
 // pay offers the saved result once.
 func pay(ctx context.Context, claim lease.Claim, slot *state.Slot) error {
 	result := slot.Progress.Result
+	claim.LogEnd = result.LogEnd
 	unpaid, err := claim.Pay(ctx, result.Paths, result.Receipt, result.Members)
 	switch {
 	case err == nil || closed(err):

@@ -49,6 +49,8 @@ type Claim struct {
 	// Roaming says that the hub comes and goes on this machine, each time with
 	// another port and token. A refused token then only means that it is away.
 	Roaming bool
+	// LogEnd goes with the first value that [Claim.Pay] submits.
+	LogEnd []protocol.LogPiece
 }
 
 // probe renews the lease and returns the order, or learns how the lease ended.
@@ -104,7 +106,11 @@ func (c Claim) beat(ctx context.Context) error {
 func (c Claim) Pay(ctx context.Context, paths []string, value json.RawMessage, members map[string][]json.RawMessage) (unpaid []string, err error) {
 	var failure error
 	for i, path := range paths {
-		resp, err := c.Client.Submit(ctx, protocol.SubmitRequest{RunRef: c.Run, Path: path, Value: value, Members: members[path], Holder: c.Holder})
+		req := protocol.SubmitRequest{RunRef: c.Run, Path: path, Value: value, Members: members[path], Holder: c.Holder}
+		if i == 0 {
+			req.Log = c.LogEnd
+		}
+		resp, err := c.Client.Submit(ctx, req)
 		switch {
 		case err == nil && resp.Outcome == protocol.BornRejected:
 			return nil, fmt.Errorf("%w: an input changed while the step ran (%w)", ErrRejected, ErrReleased)

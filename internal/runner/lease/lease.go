@@ -30,6 +30,8 @@ type Config struct {
 type Lease struct {
 	// Order is nil if the hub has no packet for the run.
 	Order *protocol.Order
+	// Logs says that the hub takes the run's log.
+	Logs bool
 
 	cfg      Config
 	schedule schedule
@@ -45,7 +47,7 @@ func Acquire(ctx context.Context, cfg Config) (*Lease, error) {
 	for {
 		resp, err := cfg.probe(ctx)
 		if err == nil {
-			l.Order, l.schedule = resp.Order, l.schedule.granted(resp.Lease, l.now())
+			l.Order, l.Logs, l.schedule = resp.Order, resp.Lease.Logs, l.schedule.granted(resp.Lease, l.now())
 			return l, nil
 		}
 		if err := l.failed(ctx, err); err != nil {

@@ -52,6 +52,8 @@ type Result struct {
 	Receipt json.RawMessage `json:"receipt"`
 	// Members go with the path that is a seal.
 	Members map[string][]json.RawMessage `json:"members,omitempty"`
+	// LogEnd is the last of the run's log, which the hub does not have yet.
+	LogEnd []protocol.LogPiece `json:"logEnd,omitempty"`
 }
 
 // A HandBack says why an order has to be released.
