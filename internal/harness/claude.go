@@ -41,8 +41,8 @@ func (c claude) prepare(job *Job) ([]string, error) {
 	for _, name := range slices.Sorted(maps.Keys(servers)) {
 		allowed = append(allowed, "mcp__"+name)
 	}
-	// The local hub's store and token are in .owenwork.
-	denied := slices.Concat([]string{"Read(/.owenwork/**)", "Edit(/.owenwork/**)"}, job.DeniedTools, b.DisallowedTools)
+	// The local hub's store and token are in .owenwork, and so may the run directory be.
+	denied := slices.Concat([]string{"Edit(/.owenwork/**)", "Read(/.owenwork/**/hub.json)"}, job.DeniedTools, b.DisallowedTools)
 
 	// A repository's own settings could run hooks and allow tools, and an earlier agent may have written them.
 	args := []string{"-p", "--output-format", "stream-json", "--verbose", "--setting-sources", "user", "--strict-mcp-config"}

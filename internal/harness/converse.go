@@ -57,12 +57,11 @@ func Converse(ctx context.Context, adapter Adapter, job Job, check func(answer [
 		}
 		fmt.Fprintln(job.Log, refusal)
 
-		var affordable bool
-		job.Budget, affordable = whole.Budget.less(total.Usage)
+		job.Budget = whole.Budget.Minus(total.Usage.Amount())
 		switch {
 		case try == maxAnswers, result.Conversation.ID == "" && errors.Is(refusal, ErrNoAnswer):
 			return total, total.explain(refusal)
-		case !affordable:
+		case total.Usage.Amount().Reaches(whole.Budget):
 			return total, fmt.Errorf("%w, and %w", ErrOverBudget, refusal)
 		case whole.Timeout > 0:
 			if job.Timeout = whole.Timeout - time.Since(began); job.Timeout <= 0 {

@@ -16,6 +16,7 @@ import (
 	"path/filepath"
 	"time"
 
+	"owenwork/internal/budget"
 	"owenwork/internal/process"
 )
 
@@ -60,8 +61,8 @@ type Job struct {
 	// Timeout is the time that the agent has in all, and IdleTimeout how long it may print
 	// nothing. Zero leaves each to the integration, and then to the adapter.
 	Timeout, IdleTimeout time.Duration
-	// Budget is what this job may spend, whatever the conversation has spent before.
-	Budget Budget
+	// Budget is what this job may spend, whatever the conversation has spent before. Zero sets no cap.
+	Budget budget.Amount
 	// Spent, if not nil, is told the job's usage so far whenever that grows. It must not block.
 	Spent func(Usage)
 

@@ -108,7 +108,8 @@ func Choose(choice string, installed func() ([]Integration, error)) (Integration
 
 // Open checks the integration's settings and returns its adapter.
 func (in Integration) Open() (adapter Adapter, err error) {
-	switch {
+	switch err = CheckTiers(in.Models); {
+	case err != nil:
 	case in.TimeoutSeconds != nil && *in.TimeoutSeconds < 1:
 		err = errors.New("timeout_seconds must be 1 or more")
 	case in.Adapter == Manual:
@@ -130,6 +131,14 @@ func (in Integration) Open() (adapter Adapter, err error) {
 	return adapter, nil
 }
 
+// Unattended returns an error if the integration's agents do not answer by the time that a dispatch returns.
+func (in Integration) Unattended() error {
+	if in.Adapter == Manual || in.Adapter == Webhook && in.Mode != "sync" {
+		return fmt.Errorf("the harness %s does not wait for an answer; use claude, codex, a spawn-cli integration or a webhook with mode: sync", in.Name)
+	}
+	return nil
+}
+
 // TimeoutOr returns the time that the integration gives an agent, or usual if it does not say.
 func (in Integration) TimeoutOr(usual time.Duration) time.Duration {
 	if in.TimeoutSeconds == nil {
@@ -140,6 +149,16 @@ func (in Integration) TimeoutOr(usual time.Duration) time.Duration {
 
 // Tiers are the names by which a job asks for a model of any provider.
 var Tiers = []string{"fast", "standard", "strong", "strongest"}
+
+// CheckTiers returns an error if models has a key that is not one of [Tiers].
+func CheckTiers(models map[string]string) error {
+	for _, tier := range slices.Sorted(maps.Keys(models)) {
+		if !slices.Contains(Tiers, tier) {
+			return fmt.Errorf("models has %q; the tiers are %s", tier, strings.Join(Tiers, ", "))
+		}
+	}
+	return nil
+}
 
 var claudeTiers = map[string]string{"fast": "haiku", "standard": "sonnet", "strong": "opus", "strongest": "opus"}
 

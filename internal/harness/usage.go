@@ -3,6 +3,8 @@ package harness
 import (
 	"errors"
 	"fmt"
+
+	"owenwork/internal/budget"
 )
 
 // Usage is what an agent has spent.
@@ -17,6 +19,9 @@ type Usage struct {
 // Tokens is what a budget of tokens counts: all that the model read and wrote.
 func (u Usage) Tokens() int64 { return u.InputTokens + u.CachedTokens + u.OutputTokens }
 
+// Amount returns u as a budget counts it.
+func (u Usage) Amount() budget.Amount { return budget.Amount{USD: u.CostUSD, Tokens: u.Tokens()} }
+
 // Plus returns the sum of u and v.
 func (u Usage) Plus(v Usage) Usage {
 	return Usage{u.InputTokens + v.InputTokens, u.CachedTokens + v.CachedTokens, u.OutputTokens + v.OutputTokens, u.CostUSD + v.CostUSD}
@@ -30,30 +35,13 @@ func (u Usage) since(earlier Usage) Usage {
 	}
 }
 
-// A Budget caps an agent. A zero field sets no cap.
-type Budget struct {
-	USD    float64
-	Tokens int64
-}
-
-// ErrOverBudget says that the agent was stopped because its [Budget] ran out.
+// ErrOverBudget says that the agent was stopped because its budget ran out.
 var ErrOverBudget = errors.New("the agent used up its share of the budget")
 
-// less returns what is left after spent, and whether that is anything.
-func (b Budget) less(spent Usage) (left Budget, ok bool) {
-	if b.USD > 0 {
-		left.USD = b.USD - spent.CostUSD
-	}
-	if b.Tokens > 0 {
-		left.Tokens = b.Tokens - spent.Tokens()
-	}
-	return left, (b.USD == 0 || left.USD > 0) && (b.Tokens == 0 || left.Tokens > 0)
-}
-
 // Measures returns an error if b caps something that the integration's agents do not report.
-func (in Integration) Measures(b Budget) error {
+func (in Integration) Measures(b budget.Amount) error {
 	switch {
-	case in.Adapter == Claude || b == Budget{}:
+	case in.Adapter == Claude || b.IsZero():
 		return nil
 	case in.Adapter != Codex:
 		return fmt.Errorf("the harness %s reports no usage, so it cannot keep a budget; leave the budget out, or use --harness claude or codex", in.Name)

@@ -10,9 +10,11 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/google/renameio/v2"
 
+	"owenwork/internal/harness"
 	"owenwork/internal/protocol"
 )
 
@@ -65,6 +67,10 @@ func (s *Settings) readFile() (file Values, err error) {
 			if json.Unmarshal(value, file.DispatchCap) != nil || *file.DispatchCap < 1 {
 				want = "a positive integer"
 			}
+		case key == "models":
+			if file.Models = new(Models); json.Unmarshal(value, file.Models) != nil || !file.Models.byTier() {
+				want = `like {"claude": {"fast": "MODEL"}}, with the tiers ` + strings.Join(harness.Tiers, ", ")
+			}
 		default:
 			s.Unknown = append(s.Unknown, key)
 			s.warnf("%q is not a setting, and is ignored", key)
@@ -80,6 +86,15 @@ func (s *Settings) readFile() (file Values, err error) {
 		file.CommandRouting = RouteConductor
 	}
 	return file, errors.Join(mistakes...)
+}
+
+func (m Models) byTier() bool {
+	for _, tiers := range m {
+		if harness.CheckTiers(tiers) != nil {
+			return false
+		}
+	}
+	return true
 }
 
 func (s *Settings) warnf(format string, args ...any) {

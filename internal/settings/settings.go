@@ -27,7 +27,12 @@ type Values struct {
 	StateDir       string
 	DispatchCap    *int
 	CommandRouting string
+	// Models says, for a harness, which model each tier is.
+	Models *Models
 }
+
+// Models holds the names of models, by harness and then by tier.
+type Models map[string]map[string]string
 
 // A Source is where a setting's value came from: one of these, or the name of a variable.
 type Source string
@@ -82,6 +87,7 @@ func Load(flags Values) (*Settings, error) {
 		under(userDir("XDG_STATE_HOME", ".local/state"), "exec"))
 	s.DispatchCap = resolve(s, "dispatchCap", flags.DispatchCap, candidate[*int]{}, file.DispatchCap, new(3))
 	s.CommandRouting = resolve(s, "commandRouting", flags.CommandRouting, none, file.CommandRouting, RouteProxy)
+	s.Models = cmp.Or(resolve(s, "models", nil, candidate[*Models]{}, file.Models, nil), new(Models))
 	for _, setting := range s.All {
 		// Such a directory would be made under that very name, wherever the command ran.
 		if text, _ := setting.Value.(string); strings.HasSuffix(setting.Key, "Dir") && strings.IndexAny(text, "~$") == 0 {

@@ -108,6 +108,8 @@ func (c *compiler) work(m mapping) *Step {
 	// The spec of any other executor is that executor's business.
 	if _, err := Timeout(s.Spec); err != nil && (s.Kind() == Command || s.Kind() == Agent) {
 		m.get("spec").field("timeout").strict().errorf("%v", err)
+	} else if _, err := IdleTimeout(s.Spec); err != nil && s.Kind() == Agent {
+		m.get("spec").field("idleTimeout").strict().errorf("%v", err)
 	}
 	return s
 }

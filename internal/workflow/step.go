@@ -102,12 +102,17 @@ func byName(outputs []*Output) []*Output {
 
 // Timeout returns the timeout in a step's spec, or 0 if it has none. It may be
 // a number of seconds (90, 1.5, "90") or a duration ("10m", "1h30m").
-func Timeout(spec json.RawMessage) (time.Duration, error) {
+func Timeout(spec json.RawMessage) (time.Duration, error) { return specDuration(spec, "timeout") }
+
+// IdleTimeout is [Timeout] for spec.idleTimeout, the time for which an agent may print nothing.
+func IdleTimeout(spec json.RawMessage) (time.Duration, error) { return specDuration(spec, "idleTimeout") }
+
+func specDuration(spec json.RawMessage, key string) (time.Duration, error) {
 	var fields map[string]json.RawMessage
 	if len(spec) > 0 && json.Unmarshal(spec, &fields) != nil {
 		return 0, errors.New("spec must be a JSON object")
 	}
-	raw, ok := fields["timeout"]
+	raw, ok := fields[key]
 	if !ok {
 		return 0, nil
 	}
@@ -122,5 +127,5 @@ func Timeout(spec json.RawMessage) (time.Duration, error) {
 	} else if d, err := time.ParseDuration(text); err == nil && d > 0 {
 		return d, nil
 	}
-	return 0, fmt.Errorf("spec.timeout must be a positive number of seconds or a duration such as 10m or 1h30m, not %.40s", raw)
+	return 0, fmt.Errorf("spec.%s must be a positive number of seconds or a duration such as 10m or 1h30m, not %.40s", key, raw)
 }

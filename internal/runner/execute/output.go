@@ -5,11 +5,8 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
-	"io/fs"
-	"os"
-	"syscall"
 
+	"owenwork/internal/harness"
 	"owenwork/internal/protocol"
 )
 
@@ -47,18 +44,7 @@ func (w *Worker) members(path string) ([]json.RawMessage, error) {
 
 // readOutput returns nil if there is no file.
 func readOutput(path string, limit int64, tooLarge error) ([]byte, error) {
-	// Without O_NONBLOCK, a FIFO left there would hang us.
-	file, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil, nil
-	} else if err != nil {
-		return nil, err
-	}
-	defer file.Close()
-	if info, err := file.Stat(); err != nil || !info.Mode().IsRegular() {
-		return nil, errors.New("it is not a regular file")
-	}
-	data, err := io.ReadAll(io.LimitReader(file, limit+1))
+	data, err := harness.ReadOutput(path, limit)
 	if int64(len(data)) > limit {
 		return nil, tooLarge
 	}
