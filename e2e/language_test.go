@@ -83,6 +83,9 @@ func TestPushingOneFileCarriesAllThatItNeeds(t *testing.T) {
 	})
 	proxy.kill()
 	s.wantMarks("part.included", "called")
+	c := h.agent()
+	c.call("get_order", `{}`, `"prompt":"Read it.\nTwice.\n"`)
+	c.hangUp(0)
 }
 
 func TestCancellingCleansUpUnderUp(t *testing.T) {

@@ -63,7 +63,7 @@ func recomputed(f *store.Flow, now time.Time) *engine.Instance {
 		clone.Reasons = slices.Clone(a.Reasons)
 		saved.Artifacts = append(saved.Artifacts, &clone)
 	}
-	in := engine.Restore(saved, engine.Options{})
+	in := engine.Restore(saved, engine.Options{CarrySkips: true})
 	in.Adopt(f.Def(), now)
 	return in
 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
-	"maps"
 	"path"
 	"path/filepath"
 	"slices"
@@ -14,8 +13,10 @@ import (
 
 	"pgregory.net/rapid"
 
+	"owenwork/internal/engine"
 	"owenwork/internal/hub"
 	"owenwork/internal/protocol"
+	"owenwork/internal/workflow"
 )
 
 // A model is a random workflow under random operations, on two hubs that share a store.
@@ -26,7 +27,11 @@ type model struct {
 	runs         []protocol.Handout
 	// began has the run of each irreversible task that has had first contact since a person last allowed one.
 	began map[task]string
+	// permits has the tasks that a person has let run, some of them with anyKey.
+	permits map[task]bool
 }
+
+const anyKey = "*"
 
 type task struct{ flow, step, key string }
 
@@ -35,7 +40,7 @@ func TestRandomOperationsKeepTheHubsPromises(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		rapid.SyncTest(t, func(t *rapid.T) {
 			n++
-			m := &model{irreversible: map[string]bool{}, began: map[task]string{}}
+			m := &model{irreversible: map[string]bool{}, began: map[task]string{}, permits: map[task]bool{}}
 			for i := range m.hubs {
 				m.hubs[i] = sure(hub.Open(t.Context(), hub.Config{DB: filepath.Join(dir, fmt.Sprint(n))}))
 				defer m.hubs[i].Close()
@@ -129,9 +134,26 @@ func (m *model) begin(t *rapid.T, h *hub.Hub, handout protocol.Handout) *protoco
 		if other := m.began[key]; other != "" && other != order.Run {
 			t.Fatalf("%v began twice", key)
 		}
+		if m.began[key] == "" && !m.permits[key] && !m.permits[task{key.flow, key.step, anyKey}] {
+			for old := range m.began {
+				if old.flow == key.flow && old.step == key.step && old.key != "" && m.replaced(t, old) {
+					t.Fatalf("%v began, although it replaces %s", key, old.key)
+				}
+			}
+		}
 		m.began[key] = order.Run
 	}
 	return order
+}
+
+// replaced reports whether the engine, and no person or step, has retracted a task's element.
+func (m *model) replaced(t *rapid.T, k task) bool {
+	response, err := m.hubs[0].Artifacts(t.Context(), k.flow, k.key)
+	if !allowed(response, err) {
+		return false // an adoption has dropped it
+	}
+	a := response.Artifacts[0]
+	return a.State == "retracted" && a.Reasons[len(a.Reasons)-1].By == engine.Engine
 }
 
 // advance does all that is on offer well, so that the later steps are reached too.
@@ -216,10 +238,27 @@ func (m *model) answer(t *rapid.T) {
 	case "cancel":
 		allowed(h.Cancel(ctx, person, protocol.CancelRequest{Workflow: id}))
 	}
-	// What a person says of a calls output reaches into other instances.
-	maps.DeleteFunc(m.began, func(k task, _ string) bool {
-		return permits && (k.flow != id || k.step == a.Producer || k.step == about.Path)
+	if permits {
+		m.permit(t, id, a, about.Path)
+	}
+}
+
+// permit records that a person has sent back a, which they named by its path or by its step.
+func (m *model) permit(t *rapid.T, id string, a protocol.Artifact, named string) {
+	permit := task{id, a.Producer, anyKey}
+	if collection, index, suffix := workflow.SplitPath(named); suffix != "" {
+		permit.key = workflow.Element(collection, index)
+	}
+	m.permits[permit] = true
+	// What they say of a calls output reaches into other instances.
+	calls := slices.ContainsFunc(sure(m.hubs[0].Status(t.Context(), person, id)).Steps, func(s protocol.StepStatus) bool {
+		return s.Step == a.Producer && s.Kind == ""
 	})
+	for k := range m.began {
+		if k == permit || (task{k.flow, k.step, anyKey}) == permit || calls && k.flow != id {
+			delete(m.began, k)
+		}
+	}
 }
 
 func (m *model) check(t *rapid.T) {
