@@ -199,10 +199,17 @@ func (h *Hub) handOver(tx *store.Tx, f *store.Flow, step *workflow.Step, firing 
 }
 
 func (h *Hub) grant(tx *store.Tx, f *store.Flow, c *claim, run *engine.Run) {
+	share, ok := share(f, f.Def().Step(run.Step))
+	tracked := f.Track(run, c.by.Name, c.key())
+	if !ok { // a sweep claims all at once, and its earlier runs have taken what there was
+		end(f, tracked, engine.Released, "the budget had no share for it", tx.Now)
+		return
+	}
+	tracked.Meter.Share = share
 	if root := f.Root(); root.Runner == "" && (root.Def().SameRunner || f.Def().SameRunner) {
 		keep(tx, f, c.by.Name)
 	}
-	h.watchLease(f, f.Track(run, c.by.Name, c.key()))
+	h.watchLease(f, tracked)
 	c.orders = append(c.orders, h.handout(f, run))
 }
 

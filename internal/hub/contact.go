@@ -26,10 +26,11 @@ func (c contact) holderAfter(run *store.Run) *protocol.Holder {
 }
 
 // urgent reports whether the contact must be durable before it is answered:
-// it lets an irreversible step begin, or changes what a drain would release.
+// it lets an irreversible step or the spending of a share begin, or changes what a drain would release.
 func (c contact) urgent(f *store.Flow, run *store.Run) bool {
 	after := store.Run{Run: run.Run, Holder: c.holderAfter(run)}
-	return after.Session() != run.Session() || !run.Contacted && f.Def().Step(run.Step).Irreversible()
+	return after.Session() != run.Session() ||
+		!run.Contacted && (f.Def().Step(run.Step).Irreversible() || !run.Meter.Share.IsZero())
 }
 
 func (c contact) record(f *store.Flow, run *store.Run) {

@@ -30,6 +30,7 @@ func (h *Hub) reconcile(tx *store.Tx, f *store.Flow) {
 			h.offerAffected(tx, m, tasks)
 		}
 	}
+	h.offerBudgeted(tx, f)
 	for _, m := range f.Family() {
 		if m.Finished() && !m.Working() {
 			m.DueAt = time.Time{}
@@ -124,7 +125,7 @@ func readyAt(f *store.Flow, step *workflow.Step, firing engine.Firing, now time.
 	switch {
 	case r.hold != "":
 		return time.Time{}, r
-	case gate != "" && until.IsZero():
+	case gate != "" && until.IsZero(), !affordable(f, step):
 		return time.Time{}, ruling{}
 	}
 	return latest(latest(now, firing.Due), latest(until, r.notBefore)), r

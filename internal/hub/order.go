@@ -19,6 +19,7 @@ func packet(f *store.Flow, run *engine.Run) *protocol.Order {
 		Prompt: step.Prompt(f.ID, run.ID, run.Key),
 		Worker: step.Executor, Command: step.Command, Workdir: run.Order.Workdir,
 		Model: step.Model, Spec: step.Spec, X: step.X, DefDigest: f.Def().Hash(),
+		Share: f.Run(run.ID).Meter.Share, Worktree: worktree(f, run.Key),
 	}
 	if _, index, _ := workflow.SplitPath(run.Key); index >= 0 {
 		order.Index = &index

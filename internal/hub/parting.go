@@ -96,6 +96,9 @@ func (h *Hub) Fail(ctx context.Context, p Principal, req protocol.FailRequest) (
 		return nil, badRequest("text is required: say what went wrong")
 	}
 	return h.part(ctx, p, req.RunRef, digest("fail", req.Text), func(f *store.Flow, run *store.Run, now time.Time) error {
+		if endIfCapped(f, run, now) {
+			return nil
+		}
 		note, tail, _ := strings.Cut(clip(req.Text, maxText), "\n")
 		outcome, setback := engine.Failed, store.Setback{Kind: store.Failed, Tail: tail}
 		if req.Limited {

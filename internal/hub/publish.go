@@ -73,13 +73,16 @@ func (h *Hub) Start(ctx context.Context, p Principal, req protocol.StartRequest)
 	if req.Modifier != "" {
 		return nil, badRequest("this hub cannot start a workflow with a modifier")
 	}
+	if err := req.Budget.Check(); err != nil {
+		return nil, badRequest("budget: %v", err)
+	}
 	for name, value := range req.Provide {
 		var err error
 		if req.Provide[name], err = object(name, value); err != nil {
 			return nil, err
 		}
 	}
-	start := store.Start{ID: protocol.NewID("wf_"), Provide: req.Provide, Header: store.Header{Title: clip(req.Title, 200)}}
+	start := store.Start{ID: protocol.NewID("wf_"), Provide: req.Provide, Header: store.Header{Title: clip(req.Title, 200), Budget: req.Budget}}
 	if req.RequestID != "" {
 		start.Tag = "start:" + p.Name + "/" + req.RequestID
 	}

@@ -19,6 +19,7 @@ func status(tx *store.Tx, f *store.Flow) *protocol.Status {
 		s.Runner = f.Root().Runner
 		s.DefDrift = !f.Cancelled() && version.Hash() != f.Def().Hash()
 	}
+	s.Cost, s.Branches = cost(f), branches(f, s.State)
 	addArtifactStatus(s, f)
 	return s
 }
@@ -41,6 +42,8 @@ func summarize(f *store.Flow, steps []protocol.StepStatus) protocol.Summary {
 		summary.State = protocol.Done
 	case moving:
 		summary.State = protocol.Running
+	case slices.ContainsFunc(steps, protocol.StepStatus.OutOfBudget):
+		summary.State = protocol.OutOfBudget
 	case slices.ContainsFunc(steps, protocol.StepStatus.Failed):
 		summary.State = protocol.Failed
 	default:

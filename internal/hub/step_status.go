@@ -90,7 +90,7 @@ func stoppedElements(f *store.Flow, step *workflow.Step, n int) (rows []protocol
 
 // stepStatus costs the same however many elements a step has.
 func stepStatus(f *store.Flow, step *workflow.Step, now time.Time) protocol.StepStatus {
-	s := protocol.StepStatus{Step: step.Name, Kind: kind(step), Tally: tally(f, step)}
+	s := protocol.StepStatus{Step: step.Name, Kind: kind(step), Tally: tally(f, step), Spent: spentOn(f, step)}
 	last := lastRun(f, engine.Task{Step: step.Name})
 	describeRun(&s, last)
 	firing, due := firstFiring(f, step, now)
@@ -266,6 +266,8 @@ func describeDue(s *protocol.StepStatus, f *store.Flow, step *workflow.Step, fir
 		if firing.Due.Sub(now) <= soon && !at.IsZero() {
 			s.State = protocol.StepDelayed
 		}
+	case !affordable(f, step):
+		describeUnaffordable(s, f)
 	case at.After(now):
 		if s.State, s.Until = protocol.StepDelayed, protocol.At(at); at.After(r.notBefore) {
 			s.Detail = "its cadence is " + step.Cadence.String()

@@ -37,6 +37,9 @@ func (c *compiler) include(m mapping) bool {
 	if alias == "" || target == nil {
 		return false
 	}
+	if target.Worktree != "" && target.Worktree != c.def.Worktree {
+		in.entry.errorf("%s asks for worktree: %s, which an include does not carry; set the same in this workflow's x.owenwork, or call it instead", target.Name, target.Worktree)
+	}
 
 	for _, input := range target.Inputs {
 		if _, wired := in.wired[input.Name]; !wired && !in.addInput(*input) {

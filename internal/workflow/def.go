@@ -43,6 +43,8 @@ type Def struct {
 	IncludedOutputs int `json:"includedOutputs,omitempty"`
 	// SameRunner keeps an instance on the first runner that claims from it.
 	SameRunner bool `json:"sameRunner,omitempty"`
+	// Worktree is [PerInstance] or [PerElement] if the steps work in git worktrees. It implies SameRunner.
+	Worktree string `json:"worktree,omitempty"`
 
 	hash      string
 	source    string

@@ -1,26 +1,35 @@
 package workflow
 
+// The values of x.owenwork.worktree.
+const (
+	PerInstance = "instance"
+	PerElement  = "element"
+)
+
 // The language leaves x to its users, and x.owenwork is our part of it. Mistakes
 // there are therefore refused only by a strict load.
 var (
 	workflowExtensionShape = &shape{
 		noun: "a workflow's x.owenwork",
-		keys: []string{"sameRunner"},
+		keys: []string{"sameRunner", "worktree"},
 		refused: map[string]string{
-			"worktree":  "is not supported yet; remove it",
 			"onFailure": "belongs in a step's x.owenwork; move it there",
 			"routing":   "belongs in a step's x.owenwork; move it there",
 		},
 	}
 	stepExtensionShape = &shape{
-		noun: "a step's x.owenwork",
-		keys: []string{"onFailure", "routing"},
+		noun:    "a step's x.owenwork",
+		keys:    []string{"onFailure", "routing"},
+		refused: map[string]string{"worktree": "belongs in the workflow's x.owenwork; move it there"},
 	}
 )
 
 func applyWorkflowExtension(x value, d *Def) {
 	m, _ := x.field("owenwork").strict().mapping(workflowExtensionShape)
-	d.SameRunner = m.get("sameRunner").boolean(false)
+	d.Worktree = m.get("worktree").choice(PerInstance, PerElement)
+	if d.SameRunner = m.get("sameRunner").boolean(d.Worktree != ""); d.Worktree != "" && !d.SameRunner {
+		m.get("sameRunner").errorf("a worktree is on one machine, so it needs sameRunner; remove this key")
+	}
 }
 
 // applyStepExtension sets what a step's x.owenwork decides. It reports whether

@@ -105,7 +105,9 @@ func byName(outputs []*Output) []*Output {
 func Timeout(spec json.RawMessage) (time.Duration, error) { return specDuration(spec, "timeout") }
 
 // IdleTimeout is [Timeout] for spec.idleTimeout, the time for which an agent may print nothing.
-func IdleTimeout(spec json.RawMessage) (time.Duration, error) { return specDuration(spec, "idleTimeout") }
+func IdleTimeout(spec json.RawMessage) (time.Duration, error) {
+	return specDuration(spec, "idleTimeout")
+}
 
 func specDuration(spec json.RawMessage, key string) (time.Duration, error) {
 	var fields map[string]json.RawMessage

@@ -22,6 +22,7 @@ func routes(h *hub.Hub) []route {
 		{"POST /api/reject", hub.Agent, verb(h.Reject)},
 		{"POST /api/ask", hub.Agent, verb(h.Ask)},
 		{"POST /api/fail", hub.Agent, verb(h.Fail)},
+		{"POST /api/usage", hub.Agent, verb(h.Usage)},
 		{"POST /api/emit", hub.Agent, verb(h.Emit)},
 		{"POST /api/skip", hub.Agent, verb(h.Skip)},
 		{"POST /api/retract", hub.Agent, verb(h.Retract)},
@@ -46,6 +47,7 @@ func routes(h *hub.Hub) []route {
 		{"POST /api/retry_artifact", hub.Operator, verb(h.Retry)},
 		{"POST /api/skip_artifact", hub.Operator, verb(h.SkipArtifact)},
 		{"POST /api/retract_artifact", hub.Operator, verb(h.RetractArtifact)},
+		{"POST /api/set_budget", hub.Operator, verb(h.SetBudget)},
 		{"POST /api/adopt", hub.Operator, verb(h.Adopt)},
 		{"POST /api/cancel_run", hub.Operator, verb(h.Cancel)},
 

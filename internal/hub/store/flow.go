@@ -6,6 +6,7 @@ import (
 	"maps"
 	"time"
 
+	"owenwork/internal/budget"
 	"owenwork/internal/engine"
 	"owenwork/internal/protocol"
 )
@@ -23,12 +24,13 @@ type Flow struct {
 	// Served says that its offers were made while its work was wanted.
 	Served bool
 
-	family  *family
-	seq     int64
-	saved   row
-	runs    map[string]*Run
-	touched []*Run
-	offers  map[string]time.Time
+	family   *family
+	seq      int64
+	saved    row
+	runs     map[string]*Run
+	touched  []*Run
+	offers   map[string]time.Time
+	spending Spending
 	attention
 }
 
@@ -49,6 +51,8 @@ type Header struct {
 	Library *map[string]string `json:"library,omitempty"`
 	// Runner is the one principal that the family is served to, once sameRunner has chosen it.
 	Runner string `json:"runner,omitempty"`
+	// Budget limits what the agents of the whole family may spend.
+	Budget budget.Amount `json:"budget,omitzero"`
 }
 
 // flowDoc is the doc of a row of instances.

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"time"
 
+	"owenwork/internal/budget"
 	"owenwork/internal/engine"
 	"owenwork/internal/protocol"
 )
@@ -31,6 +32,8 @@ type Run struct {
 	Parting string `json:"parting,omitempty"`
 	// Cleared says that a person has let the task run again, whatever this run and those before it did.
 	Cleared bool `json:"cleared,omitempty"`
+	// Meter has its share of the budget, and what it has spent. [Flow.Report] changes the latter.
+	Meter budget.Meter `json:"meter,omitzero"`
 
 	dirty bool
 }

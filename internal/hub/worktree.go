@@ -1,0 +1,142 @@
+package hub
+
+import (
+	"encoding/json"
+	"fmt"
+	"maps"
+	"net/url"
+	"slices"
+	"strings"
+
+	"owenwork/internal/engine"
+	"owenwork/internal/hub/store"
+	"owenwork/internal/protocol"
+	"owenwork/internal/workflow"
+)
+
+// worktree returns where the task with the given key is worked. The hub only names
+// branches; runners make them. A child with no setting of its own works where its caller does.
+func worktree(f *store.Flow, key string) protocol.Worktree {
+	switch mode := f.Def().Worktree; {
+	case mode == "" && f.Caller() != nil:
+		return worktree(f.Caller(), "")
+	case mode == "":
+		return protocol.Worktree{}
+	case mode == workflow.PerElement && key != "":
+		collection, index, _ := workflow.SplitPath(key)
+		return protocol.Worktree{Branch: fmt.Sprintf("%s-%s-%d", branch(f), inRef.Replace(url.QueryEscape(collection)), index), Base: branch(f)}
+	}
+	return protocol.Worktree{Branch: branch(f)}
+}
+
+// inRef finishes escaping a name for a git reference. No two names give the same text.
+var inRef = strings.NewReplacer("+", "%20", ".", "+", "~", "%7E")
+
+func branch(f *store.Flow) string { return "owenwork/" + f.ID[:len("wf_")+8] }
+
+// branches describes the worktrees of f and of all that it has called.
+func branches(f *store.Flow, state protocol.State) (list []protocol.Branch) {
+	for _, m := range f.Family() {
+		if m.Def().Worktree == "" || !descends(m, f) {
+			continue
+		}
+		own := protocol.Branch{Branch: branch(m), Label: m.Def().Name, State: protocol.StepBlocked}
+		if m.Done() {
+			own.State = protocol.StepDone
+		} else if state == protocol.Running {
+			own.State = protocol.StepRunning
+		}
+		if list = append(list, own); m.Def().Worktree == workflow.PerElement {
+			list = append(list, elementBranches(m)...)
+		}
+	}
+	return list
+}
+
+func descends(f, from *store.Flow) bool { return f != nil && (f == from || descends(f.Caller(), from)) }
+
+func elementBranches(f *store.Flow) (list []protocol.Branch) {
+	var collections []string
+	steps := map[string][]*workflow.Step{}
+	for _, step := range f.Def().Steps {
+		if step.Maps() {
+			name := step.Over.Collection
+			if steps[name] = append(steps[name], step); len(steps[name]) == 1 {
+				collections = append(collections, name)
+			}
+		}
+	}
+	exhausted := account(f).Exhausted()
+	for _, name := range collections {
+		for _, element := range f.Elements(name) {
+			if b := elementBranch(f, element, steps[name], exhausted); b.Branch != "" || element.State != engine.Retracted {
+				list = append(list, b)
+			}
+		}
+	}
+	return list
+}
+
+// elementBranch says how far the steps that map an element have got with it.
+func elementBranch(f *store.Flow, element *engine.Artifact, steps []*workflow.Step, exhausted bool) protocol.Branch {
+	b := protocol.Branch{Key: element.Path, Label: elementLabel(element.Value)}
+	s := protocol.StepStatus{State: protocol.StepDone}
+	for _, step := range steps {
+		for _, run := range f.History(engine.Task{Step: step.Name, Key: element.Path}) {
+			b.Branch, b.Spent = worktree(f, element.Path).Branch, b.Spent.Plus(f.Run(run.ID).Charge())
+		}
+		// A step that only waits for another says least about the element.
+		if next := elementStatus(f, step, element.Path, exhausted); s.State == protocol.StepDone ||
+			s.State == protocol.StepBlocked && next.State != protocol.StepDone && next.State != protocol.StepBlocked {
+			s = next
+		}
+	}
+	switch reason := element.LastReason(); {
+	case element.State == engine.Retracted:
+		s = protocol.StepStatus{State: protocol.StepSkipped, Detail: "it was retracted", Tail: reason.Text}
+	case element.State.Debt():
+		s = protocol.StepStatus{State: protocol.StepRejected, Detail: "it was rejected by " + reason.By, Tail: reason.Text}
+	}
+	b.State, b.Detail, b.Tail = s.State, s.Detail, s.Tail
+	return b
+}
+
+func elementStatus(f *store.Flow, step *workflow.Step, key string, exhausted bool) (s protocol.StepStatus) {
+	outputs := f.Outputs(step, key)
+	_, due := f.Firing(step, key)
+	switch stalled := firstStalled(f, step, key); {
+	case f.Lease(engine.Task{Step: step.Name, Key: key}) != nil:
+		s.State, s.Detail = protocol.StepRunning, step.Name
+	case stalled != nil:
+		describeStall(&s, stalled)
+	case due && exhausted && budgeted(f, step):
+		s.State, s.Detail = protocol.StepBudget, "the budget is spent"
+	case due && step.Kind() == workflow.Human:
+		s.State, s.Detail = protocol.StepApproval, step.Name
+	case due:
+		s.State, s.Detail = protocol.StepReady, step.Name
+	case len(outputs) == 0 || slices.ContainsFunc(outputs, func(a *engine.Artifact) bool { return a.State.Debt() }):
+		s.State = protocol.StepBlocked
+	case slices.ContainsFunc(outputs, func(a *engine.Artifact) bool { return a.State == engine.Green }):
+		s.State = protocol.StepDone
+	default:
+		s.State, s.Detail = protocol.StepSkipped, outputs[0].LastReason().Text
+	}
+	return s
+}
+
+// elementLabel returns what a person would know an element by: its name or title, or else its texts.
+func elementLabel(value json.RawMessage) string {
+	const most = 60
+	var fields map[string]any
+	_ = json.Unmarshal(value, &fields) // a member is an object
+	var texts []string
+	for _, name := range slices.Sorted(maps.Keys(fields)) {
+		if text, ok := fields[name].(string); ok && (name == "name" || name == "title") {
+			return clip(text, most)
+		} else if ok {
+			texts = append(texts, clip(text, most))
+		}
+	}
+	return clip(strings.Join(texts, " "), most)
+}
