@@ -63,7 +63,7 @@ func (w *Worker) perform(ctx context.Context, slot *state.Slot, order *protocol.
 	}
 	if failure == nil && seal >= 0 {
 		var members []json.RawMessage
-		if members, failure = w.members(output); members != nil {
+		if members, receipt.Payload, failure = w.members(output); members != nil {
 			result.Members = map[string][]json.RawMessage{result.Paths[0]: members}
 		}
 	} else if failure == nil {

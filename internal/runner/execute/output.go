@@ -30,16 +30,25 @@ func (w *Worker) payload(path string) (json.RawMessage, error) {
 
 // members returns the masked objects that the command wrote, as a JSON array or one
 // after another. It returns nil if there is no file, which is not the same as an empty one.
-func (w *Worker) members(path string) ([]json.RawMessage, error) {
+// A file that holds only a skip is a payload instead.
+func (w *Worker) members(path string) (members []json.RawMessage, payload json.RawMessage, err error) {
 	data, err := readOutput(path, maxMembersSize, errMembersTooLarge)
 	if err != nil || data == nil {
-		return nil, unusable(err)
+		return nil, nil, unusable(err)
 	}
-	members, err := protocol.Members(data)
+	if object, err := protocol.Object(data); err == nil && onlySkips(object) {
+		return nil, w.masker.MaskJSON(object), nil
+	}
+	members, err = protocol.Members(data)
 	for i, member := range members {
 		members[i] = w.masker.MaskJSON(member)
 	}
-	return members, unusable(err)
+	return members, nil, unusable(err)
+}
+
+func onlySkips(object json.RawMessage) bool {
+	var fields map[string]map[string]string
+	return json.Unmarshal(object, &fields) == nil && len(fields) == 1 && len(fields["skip"]) > 0
 }
 
 // readOutput returns nil if there is no file.
