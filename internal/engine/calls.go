@@ -18,6 +18,9 @@ const maxDepth = 64
 
 // Attach makes child the instance that builds the calls output at path.
 func (in *Instance) Attach(path string, child *Instance) {
+	if child.parent == in {
+		delete(in.children, child.call)
+	}
 	child.parent, child.call = in, path
 	put(&in.children, path, child)
 }

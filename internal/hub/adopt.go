@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"slices"
 
 	"owenwork/internal/engine"
@@ -43,6 +44,10 @@ func (h *Hub) adopt(tx *store.Tx, f *store.Flow, def *workflow.Def) error {
 			f.Rename(old.Name, renamed.Name)
 		}
 	}
+	for path, child := range callees(f, def) {
+		child.Call = path
+		f.Attach(path, child.Instance)
+	}
 	f.Adopt(def, tx.Now)
 	f.Tidy(tx.Now)
 	h.watchLeases(f)
@@ -65,6 +70,29 @@ func successor(before *workflow.Def, old *workflow.Step, def *workflow.Def) *wor
 		}
 	}
 	return nil
+}
+
+// callees returns the child that each calls output of def would have. A call whose output
+// was renamed keeps its child, since a new one would repeat the old one's effects.
+func callees(f *store.Flow, def *workflow.Def) map[string]*store.Flow {
+	children := map[string]*store.Flow{}
+	for _, old := range f.Calls() {
+		path, child := old.Produces[0].Name, callee(f, old)
+		if child == nil {
+			continue
+		}
+		if def.Output(path) == nil {
+			i := slices.IndexFunc(def.Steps, func(step *workflow.Step) bool {
+				return step.Call != nil && step.Call.Def == old.Call.Def && callee(f, step) == nil && children[step.Produces[0].Name] == nil &&
+					(step.Name == old.Name || def.Step(old.Name) == nil && maps.Equal(step.Call.Inputs, old.Call.Inputs))
+			})
+			if i >= 0 {
+				path = def.Steps[i].Produces[0].Name
+			}
+		}
+		children[path] = child
+	}
+	return children
 }
 
 // outdated returns the live runs of steps that def changes or removes.

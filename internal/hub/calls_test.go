@@ -2,6 +2,7 @@ package hub_test
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 	"time"
 
@@ -175,5 +176,20 @@ func TestACallIsNotFailedWhileItsResultIsOnOffer(t *testing.T) {
 		b.pay("ask")
 		b.submit(b.take("solve"), "s", passed, "green")
 		b.stands("running: ask=done call=calling call/solve=running use=blocked")
+	})
+}
+
+func TestACallWhoseOutputIsRenamedKeepsItsChild(t *testing.T) {
+	family(t, caller("leaf"), func(b *bench) {
+		b.pay("ask")
+		b.pay("solve")
+		b.adopt(strings.ReplaceAll(caller("leaf"), "answer", "reply"))
+		b.has("reply=green")
+		b.adopt(strings.Replace(caller("leaf"), "name: call", "name: consult", 1))
+		b.restart(0)
+		b.pay("use")
+		b.stands("done: ask=done consult=done use=done")
+		b.reject("answer")
+		b.take("solve")
 	})
 }

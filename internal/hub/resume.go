@@ -73,7 +73,13 @@ func (h *Hub) Plan(ctx context.Context, id string, job Job) (Plan, error) {
 // add plans for f and its children, given the paths of f that a changed input, or an edit elsewhere, reaches.
 func (plan *Plan) add(f *store.Flow, job Job, fromInputs, fromEdits []string) {
 	def, prefix := job.def(f), callers(f)
-	edits := edited(f, def)
+	edits, children := edited(f, def), callees(f, def)
+	childOf := func(step *workflow.Step) *store.Flow {
+		if step.Call == nil {
+			return nil
+		}
+		return children[step.Produces[0].Name]
+	}
 	for _, step := range edits {
 		if old := f.Def().Step(step.Name); old != nil && (old.Maps() || lastRun(f, engine.Task{Step: step.Name}) != nil) {
 			plan.Edited = append(plan.Edited, prefix+step.Name)
@@ -81,14 +87,14 @@ func (plan *Plan) add(f *store.Flow, job Job, fromInputs, fromEdits []string) {
 	}
 	belowInput, gateEdited := below(f, def, readers(def, fromInputs)), below(f, def, append(readers(def, fromEdits), edits...))
 	for _, step := range def.Steps {
-		if child := callee(f, step); child != nil && anyEdited(child, job) {
+		if child := childOf(step); child != nil && anyEdited(child, job) {
 			edits = append(edits, step)
 		}
 	}
 	belowEdit := below(f, def, append(readers(def, fromEdits), edits...))
 
 	for _, step := range def.Steps {
-		if child := callee(f, step); child != nil {
+		if child := childOf(step); child != nil {
 			inputsIf := func(reached bool) []string {
 				if !reached {
 					return nil
