@@ -23,14 +23,29 @@ func (in *Instance) pin(def *workflow.Def, now time.Time) {
 	}
 	for _, step := range def.Steps {
 		mark(&in.affected, Task{Step: step.Name})
+	}
+	in.createOutputs()
+	in.written = in.written || in.clock.WrittenAt.IsZero()
+	in.settle(now)
+}
+
+// createOutputs makes those that are missing. A handler's wait until it is armed,
+// and so do those below it, which could otherwise be owed for ever.
+func (in *Instance) createOutputs() {
+	unarmed := slices.DeleteFunc(slices.Clone(in.def.Steps), func(step *workflow.Step) bool {
+		return !step.Handler || len(in.Outputs(step, "")) > 0
+	})
+	dormant := make([]bool, len(in.def.Steps))
+	for _, step := range in.def.Below(unarmed) {
+		dormant[step.Index] = true
+	}
+	for _, step := range in.def.Steps {
 		for _, output := range step.Produces {
-			if in.artifacts[output.Name] == nil && output.Suffix == "" && !step.Handler {
+			if in.artifacts[output.Name] == nil && output.Suffix == "" && !step.Handler && !dormant[step.Index] {
 				in.create(output.Name, step.Name)
 			}
 		}
 	}
-	in.written = in.written || in.clock.WrittenAt.IsZero()
-	in.settle(now)
 }
 
 // Tidy removes what an adoption leaves that could keep the instance from ever

@@ -199,6 +199,9 @@ func (in *Instance) apply(a *Artifact, d decision, now time.Time) {
 		return
 	}
 	handler := in.def.Step(d.arm)
+	if len(in.Outputs(handler, "")) == 0 {
+		defer in.createOutputs()
+	}
 	for _, output := range handler.Produces {
 		armed := in.artifacts[output.Name]
 		if armed == nil {

@@ -68,6 +68,30 @@ func TestAPinnedOutputStaysAndWakesItsHandler(t *testing.T) {
 	})
 }
 
+func TestWhatIsBelowAHandlerIsOwedOnlyOnceThatIsArmed(t *testing.T) {
+	yaml := "inputs: [{name: in}]\nsteps:\n" + command("send", "in", "sent", ", effect: {idempotent: false, onInvalidate: undo}") +
+		command("undo", "", "undone", "") + command("tell", "undone", "told", "") + command("close", "", "closed", ", on: [allGreen]")
+	scenario(t, yaml, func(b *bench) {
+		b.pay("send")
+		b.pay("close")
+		b.stands("done: send=done undo=skipped tell=skipped close=done")
+		b.provide("in", `{"v":2}`)
+		b.pay("undo")
+		b.pay("tell")
+		b.pay("close")
+		b.stands("done: send=done undo=done tell=done close=done")
+	})
+}
+
+func TestACleanUpBelowAnUnarmedHandlerRunsOnCancel(t *testing.T) {
+	yaml := "steps:\n" + command("send", "", "sent", ", effect: {idempotent: false, onInvalidate: undo}") +
+		command("undo", "", "undone", "") + command("tidy", "undone", "tidied", ", onCancel: {consumes: []}")
+	scenario(t, yaml, func(b *bench) {
+		ok(b.hub.Cancel(b.ctx, person, protocol.CancelRequest{Workflow: b.id}))(b)
+		b.pay("tidy")
+	})
+}
+
 func TestAStepWaitsForItsWorkdir(t *testing.T) {
 	scenario(t, "inputs: [{name: in}]\nsteps:\n"+command("build", "in", "out", ", workdirFrom: in.at.path"), func(b *bench) {
 		b.offered()

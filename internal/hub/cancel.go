@@ -59,7 +59,8 @@ func (h *Hub) cancel(tx *store.Tx, f *store.Flow, reason string) (closed []strin
 	cleanups := map[string][]string{}
 	notGreen := func(path string) bool { return f.Artifact(path) == nil || f.Artifact(path).State != engine.Green }
 	for _, step := range f.Def().Steps {
-		if step.OnCancel != nil && f.Owes(step) && !slices.ContainsFunc(step.OnCancel.Consumes, notGreen) {
+		dormant := !step.Handler && !step.Maps() && len(f.Outputs(step, "")) == 0 // it is below a handler
+		if step.OnCancel != nil && (f.Owes(step) || dormant) && !slices.ContainsFunc(step.OnCancel.Consumes, notGreen) {
 			cleanups[step.Name] = step.OnCancel.Consumes
 		}
 	}
