@@ -22,8 +22,8 @@ import (
 const hubFileFlag = "hub-file"
 
 type execCommand struct {
-	origin, account, workflow, stateDir string
-	intervalMs                          uint32
+	origin, account, workflow, stateDir, harness string
+	intervalMs                                   uint32
 	// These are between a proxy and its children.
 	slot, hubFile string
 }
@@ -32,9 +32,10 @@ func newExec() *cobra.Command {
 	var c execCommand
 	cmd := &cobra.Command{
 		Use:   "exec WORKFLOW/RUN",
-		Short: "Run one claimed command order and deliver its receipt",
+		Short: "Work one claimed order and deliver its result",
 		Long: `Run the command of an order that has already been claimed, keep its lease
-while it runs, and deliver its receipt. A proxy does this for you.
+while it runs, and deliver its receipt. A proxy does this for you. With
+--harness, it also takes an agent's order.
 
 It exits 0 when the receipt is delivered, even that of a failing command.`,
 		Example: "  owenwork exec wf_24a2c22b/run_2bfc3c79 --origin https://hub.example",
@@ -50,6 +51,7 @@ It exits 0 when the receipt is delivered, even that of a failing command.`,
 	addConnectFlags(flags, &c.origin, &c.account)
 	flags.StringVar(&c.workflow, "workflow", "", "the instance's `ID`, if the argument is only a run")
 	addIntervalFlag(flags, &c.intervalMs)
+	addHarnessFlag(cmd, &c.harness)
 	flags.StringVar(&c.stateDir, "state-dir", "", "keep the order's record in `DIR`")
 	flags.StringVar(&c.slot, execute.SlotFlag, "", "take orders from the parent through the slot at `PATH`")
 	flags.StringVar(&c.hubFile, hubFileFlag, "", "find the hub, whenever it is lost, in the file at `PATH`")
@@ -89,6 +91,13 @@ func (c *execCommand) run(cmd *cobra.Command, args []string) (err error) {
 	if c.intervalMs == 0 {
 		return usagef("--heartbeat-interval must be at least 1")
 	}
+	agents, err := runnerHarness(cmd, c.harness)
+	if c.slot != "" {
+		agents, err = inheritedHarness()
+	}
+	if err != nil {
+		return err
+	}
 	client, err := c.connect()
 	if err != nil {
 		return err
@@ -99,6 +108,7 @@ func (c *execCommand) run(cmd *cobra.Command, args []string) (err error) {
 		Interval: time.Duration(c.intervalMs) * time.Millisecond,
 		Roaming:  c.hubFile != "",
 		Environ:  os.Environ(),
+		Harness:  agents,
 	})
 	if c.slot != "" {
 		// A child does one thing at a time, and spare threads would spin on the cores that commands need.

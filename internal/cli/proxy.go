@@ -19,12 +19,12 @@ import (
 )
 
 type proxyCommand struct {
-	origin, account, name, workflow string
-	pools                           []string
-	cap                             int
-	pollMs                          uint32
-	once                            bool
-	settings                        settings.Values
+	origin, account, name, workflow, harness string
+	pools                                    []string
+	cap                                      int
+	pollMs                                   uint32
+	once                                     bool
+	settings                                 settings.Values
 	// These are for a conductor's proxy.
 	mcp, noStamp bool
 	settleMs     uint32
@@ -35,15 +35,16 @@ func newProxy() *cobra.Command {
 	var c proxyCommand
 	cmd := &cobra.Command{
 		Use:   "proxy",
-		Short: "Wait at a hub and run its command orders on this machine",
+		Short: "Wait at a hub and work its orders on this machine",
 		Long: `Wait at a hub and run its command orders on this machine, as you.
+With --harness it also gives agent orders to an agent, and keeps one place for commands.
 
 Each order runs in a process that outlives the proxy: on SIGINT or SIGTERM the
 proxy stops taking work and exits, and what is running still finishes.
 
 With --mcp it serves a conductor, such as a Claude Code session, over stdin and
 stdout. It then claims only when asked to, and takes agent orders too.`,
-		Example: "  owenwork proxy --cap 8\n  claude mcp add conductor -- owenwork proxy --mcp",
+		Example: "  owenwork proxy --cap 8 --harness claude\n  claude mcp add conductor -- owenwork proxy --mcp",
 		Args:    exactly(),
 		RunE:    c.run,
 	}
@@ -61,7 +62,9 @@ stdout. It then claims only when asked to, and takes agent orders too.`,
 	flags.BoolVar(&c.noStamp, "no-stamp", false, "with --mcp, write no agent files, and return each order in full")
 	flags.Uint32Var(&c.settleMs, "settle-margin", 5000, "with --mcp, give Claude Code `MS` milliseconds to notice a new agent file")
 	flags.StringVar(&c.session, "session", "", "with --mcp, the `ID` under which \"release\" finds the agents' orders (default: $"+sessionVariable+")")
+	addHarnessFlag(cmd, &c.harness)
 	cmd.MarkFlagsMutuallyExclusive("mcp", "once")
+	cmd.MarkFlagsMutuallyExclusive("mcp", harnessFlag)
 	return cmd
 }
 
@@ -88,6 +91,10 @@ func (c *proxyCommand) run(cmd *cobra.Command, _ []string) error {
 	if err != nil {
 		return err
 	}
+	agents, err := runnerHarness(cmd, c.harness)
+	if err := cmp.Or(err, exportHarness(agents)); err != nil {
+		return err
+	}
 	client, err := connect(c.origin, c.account)
 	if err != nil {
 		return err
@@ -109,6 +116,7 @@ func (c *proxyCommand) run(cmd *cobra.Command, _ []string) error {
 		StateDir:     config.StateDir,
 		Name:         cmp.Or(c.name, host+"/"+filepath.Base(dir)),
 		Cap:          *config.DispatchCap,
+		Agents:       agents != nil,
 		Workflow:     c.workflow,
 		Pools:        poolNames(c.pools),
 		PollInterval: time.Duration(c.pollMs) * time.Millisecond,

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -21,11 +22,11 @@ import (
 )
 
 type upCommand struct {
-	db        string
-	inputs    []string
-	cap       int
-	new, keep bool
-	json      bool
+	db, harness string
+	inputs      []string
+	cap         int
+	new, keep   bool
+	json        bool
 }
 
 func newUp() *cobra.Command {
@@ -38,14 +39,16 @@ func newUp() *cobra.Command {
 Run it again with the same file and it carries on: finished steps are kept, and
 failed or edited ones run again. It exits 0 only when the workflow is done.`,
 		Example: `  owenwork up examples/hello.yaml
-  owenwork up ship.yaml --input 'release={"tag": "v1.2.0"}' --cap 8`,
+  owenwork up ship.yaml --input 'release={"tag": "v1.2.0"}' --cap 8
+  owenwork up examples/fix.yaml --harness claude`,
 		Args: exactly("FILE"),
 		RunE: c.run,
 	}
 	addInputFlag(cmd, &c.inputs)
 	addDBFlag(cmd.Flags(), &c.db)
 	addJSONFlag(cmd.Flags(), &c.json)
-	cmd.Flags().IntVar(&c.cap, "cap", max(runtime.NumCPU(), 3), "run at most `N` commands at once")
+	cmd.Flags().IntVar(&c.cap, "cap", max(runtime.NumCPU(), 3), "run at most `N` commands and agents at once")
+	addHarnessFlag(cmd, &c.harness)
 	cmd.Flags().BoolVar(&c.new, "new", false, "start a new instance even if there is one to resume")
 	cmd.Flags().BoolVar(&c.keep, "keep", false, "resume although files have changed since finished steps saw them")
 	return cmd
@@ -60,6 +63,10 @@ func (c *upCommand) run(cmd *cobra.Command, args []string) error {
 	}
 	job, err := c.job(args[0])
 	if err != nil {
+		return err
+	}
+	agents, err := runnerHarness(cmd, c.harness)
+	if err := cmp.Or(err, exportHarness(agents)); err != nil {
 		return err
 	}
 	db, again := chosenDB(c.db)
@@ -134,7 +141,7 @@ func (c *upCommand) job(file string) (job hub.Job, err error) {
 	if err := hub.CheckInputs(job.Def, job.Inputs); err != nil {
 		return job, fmt.Errorf("--input: %w", err)
 	}
-	job.Up.File = file
+	job.Up.File, job.Up.Harness = file, c.harness
 	job.Up.Dir, err = workingDir()
 	return job, err
 }

@@ -7,6 +7,7 @@ import (
 	"owenwork/internal/engine"
 	"owenwork/internal/hub/store"
 	"owenwork/internal/protocol"
+	"owenwork/internal/workflow"
 )
 
 // Progress is a look at a running instance and its children, at a cost that follows what is new.
@@ -43,7 +44,13 @@ type MapReport struct {
 
 // A Cursor remembers which runs have been reported.
 type Cursor struct {
-	flows map[string]*position
+	// Agents says that its holder runs agent steps as well as commands, so that they too keep the instance busy.
+	Agents bool
+	flows  map[string]*position
+}
+
+func (c *Cursor) awaits(step *workflow.Step) bool {
+	return kind(step) == protocol.KindCommand || c.Agents && kind(step) == protocol.KindAgent
 }
 
 type position struct {
@@ -68,7 +75,7 @@ func (h *Hub) Progress(ctx context.Context, id string, cursor *Cursor) (Progress
 				if progress.StepCount++; done {
 					progress.StepsDone++
 				}
-				if progress.Busy || !m.Offers(step.Name) || kind(step) != protocol.KindCommand {
+				if progress.Busy || !m.Offers(step.Name) || !cursor.awaits(step) {
 					continue
 				}
 				s := stepStatus(m, step, tx.Now)

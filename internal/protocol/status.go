@@ -64,6 +64,8 @@ type Status struct {
 type Up struct {
 	Dir  string `json:"dir"`
 	File string `json:"file"`
+	// Harness is the value of --harness. Without one, `up` runs no agent.
+	Harness string `json:"harness,omitempty"`
 }
 
 // StepState is where a step stands.

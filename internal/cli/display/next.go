@@ -42,7 +42,7 @@ func (p Place) Up(up protocol.Up, flags ...string) string {
 			db = filepath.Join(p.Dir, db)
 		}
 	}
-	return cd + Command(slices.Concat([]string{"owenwork", "up", file}, flags, flag("--db", db))...)
+	return cd + Command(slices.Concat([]string{"owenwork", "up", file}, flag("--harness", up.Harness), flags, flag("--db", db))...)
 }
 
 func (p Place) flow(verb, id string, args []string, flags ...string) string {
@@ -127,9 +127,17 @@ func hintsFor(s *protocol.Status, step protocol.StepStatus, place Place) []hint 
 		}
 		return hints
 	case protocol.StepReady:
-		if s.Up != nil && step.Kind != protocol.KindCommand && step.Path != "" { // `up` runs only commands
-			return []hint{{place.flow("accept", id, pathAndValue), "do " + name + " by hand"}}
+		if s.Up == nil || step.Kind == protocol.KindCommand || step.Kind == protocol.KindAgent && s.Up.Harness != "" {
+			return nil
 		}
+		var hints []hint
+		if step.Kind == protocol.KindAgent {
+			hints = append(hints, hint{place.Up(*s.Up, "--harness", "claude"), "have an agent do it"})
+		}
+		if step.Path != "" {
+			hints = append(hints, hint{place.flow("accept", id, pathAndValue), "do " + name + " by hand"})
+		}
+		return hints
 	}
 	return nil
 }

@@ -56,7 +56,7 @@ func (s *session) work(ctx context.Context, endpoint protocol.Endpoint) error {
 	defer client.Close()
 	p, err := proxy.New(proxy.Config{
 		Client: client, Child: s.Child(s.folder.hubFile()), StateDir: s.folder.stateDir(),
-		Cap: s.Cap, Workflow: s.id, Private: true, Log: s.log,
+		Cap: s.Cap, Agents: s.cursor.Agents, Workflow: s.id, Private: true, Log: s.log,
 	})
 	if err != nil {
 		return err

@@ -54,6 +54,7 @@ type session struct {
 // Run starts or resumes an instance, and serves it until nothing more can run or ctx ends.
 func Run(ctx context.Context, options Options) error {
 	s := &session{Options: options, began: time.Now().Truncate(time.Millisecond)}
+	s.cursor.Agents = options.Up.Harness != ""
 	s.log = slog.New(slog.NewTextHandler(options.Progress, &slog.HandlerOptions{Level: slog.LevelWarn, ReplaceAttr: withoutTime}))
 	var err error
 	if s.hub, err = hub.Open(ctx, hub.Config{DB: options.DB}); err != nil {

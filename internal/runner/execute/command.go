@@ -83,11 +83,8 @@ func (w *Worker) run(ctx context.Context, slot *state.Slot, order *protocol.Orde
 	if err != nil {
 		return nil, err
 	}
-	// A failed chdir would be reported as a missing shell.
-	if order.Workdir != "" {
-		if info, err := os.Stat(order.Workdir); err != nil || !info.IsDir() {
-			return nil, fmt.Errorf("the step's workdir %s is not a directory; create it or correct the step", workdir(order))
-		}
+	if err := checkWorkdir(order); err != nil {
+		return nil, err
 	}
 	timeout = cmp.Or(timeout, defaultTimeout)
 	limited, cancel := context.WithTimeout(ctx, timeout)
@@ -112,6 +109,16 @@ func (w *Worker) run(ctx context.Context, slot *state.Slot, order *protocol.Orde
 		return &exit, fmt.Errorf("timed out after %s; raise the step's spec.timeout if it needs longer", timeout)
 	}
 	return &exit, nil
+}
+
+// checkWorkdir is needed because a failed chdir would be reported as a missing program.
+func checkWorkdir(order *protocol.Order) error {
+	if order.Workdir != "" {
+		if info, err := os.Stat(order.Workdir); err != nil || !info.IsDir() {
+			return fmt.Errorf("the step's workdir %s is not a directory; create it or correct the step", workdir(order))
+		}
+	}
+	return nil
 }
 
 // workdir returns the absolute directory of an order's command, for messages.

@@ -1,4 +1,4 @@
-// Package execute runs command orders: it holds the lease, runs the command and delivers its receipt.
+// Package execute works orders: it holds the lease, runs the command or the agent, and delivers the result.
 //
 // Each step is written to the order's slot before it is taken, so that whoever
 // finds the slot after a crash can finish the order without running it again.
@@ -14,6 +14,7 @@ import (
 	"slices"
 	"time"
 
+	"owenwork/internal/harness"
 	"owenwork/internal/process"
 	"owenwork/internal/protocol"
 	"owenwork/internal/runner/lease"
@@ -32,6 +33,8 @@ type Config struct {
 	Roaming  bool
 	// Environ is what commands inherit, less the runner's own credentials.
 	Environ []string
+	// Harness, if not nil, works agent orders.
+	Harness *harness.Integration
 }
 
 // A Worker runs one order at a time.
@@ -132,7 +135,12 @@ func (w *Worker) work(ctx context.Context, slot *state.Slot, log *slog.Logger) e
 	w.hide(claim.Client.Token())
 	output := logstream.New(logstream.Config{Client: claim.Client, Run: claim.Run, Masker: w.masker, Dir: string(slot.Dir()), Off: !l.Logs})
 	defer output.Discard()
-	receipt, err := w.perform(held, slot, l.Order, output, log)
+	var receipt *protocol.Receipt
+	if w.forAgent(l.Order) {
+		err = w.delegate(held, slot, l.Order, output.Writer(), log)
+	} else {
+		receipt, err = w.perform(held, slot, l.Order, output, log)
+	}
 	if err != nil {
 		output.Finish(held)
 		return giveUp(ctx, claim, slot, stopReason(err))
@@ -142,7 +150,9 @@ func (w *Worker) work(ctx context.Context, slot *state.Slot, log *slog.Logger) e
 		log.Warn("cannot save the result; sending it all the same", "error", err)
 	}
 	err = deliver(ctx, held, claim, slot, output, log)
-	report(log, l.Order, receipt, err)
+	if receipt != nil {
+		report(log, l.Order, receipt, err)
+	}
 	return err
 }
 

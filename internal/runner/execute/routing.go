@@ -17,7 +17,7 @@ func runnable(order *protocol.Order, fromProxy bool) error {
 	case order == nil:
 		why = "the hub has no packet for the run"
 	case order.Command == "" || order.Worker != "" && order.Worker != protocol.KindCommand:
-		why = "the order is not a command"
+		why = "the order is not a command; for an agent's, pass --harness"
 	case len(order.Owes) == 0:
 		why = "the order owes nothing"
 	// The proxy may have judged by another version of the workflow than the packet's.

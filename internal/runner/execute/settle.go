@@ -68,7 +68,13 @@ func deliver(ctx, held context.Context, claim lease.Claim, slot *state.Slot, out
 func pay(ctx context.Context, claim lease.Claim, slot *state.Slot) error {
 	result := slot.Progress.Result
 	claim.LogEnd = result.LogEnd
-	unpaid, err := claim.Pay(ctx, result.Paths, result.Receipt, result.Members)
+	var unpaid []string
+	var err error
+	if result.Answer != nil {
+		err = tell(ctx, claim, result.Answer)
+	} else {
+		unpaid, err = claim.Pay(ctx, result.Paths, result.Receipt, result.Members)
+	}
 	switch {
 	case err == nil || closed(err):
 		slot.Clear()

@@ -111,14 +111,10 @@ func (c Claim) Pay(ctx context.Context, paths []string, value json.RawMessage, m
 			req.Log = c.LogEnd
 		}
 		resp, err := c.Client.Submit(ctx, req)
-		switch {
-		case err == nil && resp.Outcome == protocol.BornRejected:
-			return nil, fmt.Errorf("%w: an input changed while the step ran (%w)", ErrRejected, ErrReleased)
-		case err == nil && !resp.Outcome.Accepted():
-			return nil, fmt.Errorf("%w: %q is %q: %q", ErrRejected, path, resp.Outcome, resp.Text)
-		case err == nil && resp.Closed:
-			return nil, nil
-		case err == nil:
+		if err == nil {
+			if err := Refusal(path, resp); err != nil || resp.Closed {
+				return nil, err
+			}
 			continue
 		}
 		switch state := c.diagnose(ctx, err); {
@@ -133,6 +129,28 @@ func (c Claim) Pay(ctx context.Context, paths []string, value json.RawMessage, m
 		unpaid, failure = append(unpaid, path), err
 	}
 	return unpaid, failure
+}
+
+// Refusal returns [ErrRejected], with the reason, if the hub did not take a value.
+func Refusal(path string, resp *protocol.SubmitResponse) error {
+	switch {
+	case resp.Outcome == protocol.BornRejected:
+		return fmt.Errorf("%w: an input changed while the step ran (%w)", ErrRejected, ErrReleased)
+	case !resp.Outcome.Accepted():
+		return fmt.Errorf("%w: %q is %q: %q", ErrRejected, path, resp.Outcome, resp.Text)
+	}
+	return nil
+}
+
+// Explain says what a failed request about the run means: an [End], [ErrRejected], or that it is worth another try.
+func (c Claim) Explain(ctx context.Context, err error) error {
+	switch state := c.diagnose(ctx, err); {
+	case state != nil:
+		return state
+	case protocol.Refused(err):
+		return fmt.Errorf("%w: %w", ErrRejected, err)
+	}
+	return err
 }
 
 // Release hands the order back, even if ctx has ended. It succeeds if the lease was already over.

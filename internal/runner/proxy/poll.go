@@ -102,6 +102,7 @@ func (s *sweeper) dispatchSwept(ctx context.Context, workflow string, resp *prot
 		j.ended = func(delivered bool) { cooling.ended(f, delivered, time.Now()) }
 		if def, err := s.definition(ctx, order); err == nil {
 			j.loan, usable = s.route(order, def)
+			j.agent = s.cfg.Agents && def.Step(order.Step) != nil && def.Step(order.Step).ForAgent()
 		} else {
 			s.log.Warn("cannot tell what kind an order is", "order", j.run, "error", err)
 		}

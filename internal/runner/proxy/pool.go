@@ -51,8 +51,9 @@ type child struct {
 
 // A job is an order on its way through a child.
 type job struct {
-	run  protocol.RunRef
-	step string
+	run   protocol.RunRef
+	step  string
+	agent bool
 	// ended, if set, is told whether the order was delivered.
 	ended func(delivered bool)
 	// loan is set if the order goes to a conductor instead.
@@ -100,6 +101,28 @@ func (p *pool) keepTidy(ctx context.Context) {
 
 // room returns how many more orders may run.
 func (p *pool) room() int { return p.capacity().Free }
+
+// agentRoom returns how many more agents may run. They take hours, so one place is kept for commands,
+// unless it is the only one. An order that an earlier proxy started counts as an agent's.
+func (p *pool) agentRoom() int {
+	if !p.cfg.Agents {
+		return 0
+	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	room := max(p.limit-1, 1)
+	for _, c := range p.children {
+		if c.job != nil && c.job.agent {
+			room--
+		}
+	}
+	for _, counts := range p.watched {
+		if counts {
+			room--
+		}
+	}
+	return max(room, 0)
+}
 
 func (p *pool) capacity() Capacity {
 	p.mu.Lock()

@@ -1,4 +1,4 @@
-// Package proxy parks at a hub, claims the command orders that it has room for
+// Package proxy parks at a hub, claims the orders that it has room for
 // and hands each to a detached exec child. As a [Conductor] it also claims agent
 // orders, and passes them to the session that drives it.
 //
@@ -38,6 +38,8 @@ type Config struct {
 	Name string
 	// Cap is the most orders that run at once. With 0, none is claimed.
 	Cap int
+	// Agents says that the children have a harness, and so take agent orders too.
+	Agents bool
 	// Private says that every order in the state directory is this hub's, whatever its address was then.
 	Private bool
 	// Workflow, if set, is the one instance to serve, with those that it calls.

@@ -8,12 +8,15 @@ import (
 	"owenwork/internal/runner/execute"
 )
 
-// kinds returns the kinds of order that are of use to this proxy.
-func (s *sweeper) kinds() []string {
-	if s.desk == nil {
-		return []string{protocol.KindCommand}
+// wanted returns the kinds of order that are of use to this proxy now, and how many to ask for.
+func (s *sweeper) wanted(room int) (kinds []string, limit int) {
+	if s.desk != nil {
+		return []string{protocol.KindCommand, protocol.KindAgent, protocol.KindConducted}, room
 	}
-	return []string{protocol.KindCommand, protocol.KindAgent, protocol.KindConducted}
+	if agents := s.agentRoom(); agents > 0 {
+		return []string{protocol.KindCommand, protocol.KindAgent}, min(room, agents)
+	}
+	return []string{protocol.KindCommand}, room
 }
 
 // definition returns the version of its workflow that an order runs on.
@@ -28,7 +31,7 @@ func (s *sweeper) route(order protocol.Handout, def *bundle.Bundle) (_ *loan, ou
 	command := step == nil || step.Worker == protocol.KindCommand
 	switch conducted := step != nil && execute.Conducted(step.X); {
 	case s.desk == nil:
-		return nil, command && !conducted
+		return nil, command && !conducted || !command && step.ForAgent() && s.cfg.Agents
 	case command && !conducted && !s.desk.AllCommands:
 		return nil, true
 	case !command && !step.ForAgent():

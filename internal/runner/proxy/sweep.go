@@ -15,6 +15,8 @@ import (
 const (
 	// parkTime is how long a claim waits at the hub, less than load balancers let a request idle.
 	parkTime = 25 * time.Second
+	// briefPark is for a claim that leaves agent orders out, and so is outdated once an agent ends.
+	briefPark = time.Second
 	// maxErrorPause is how soon a hub that has come back is noticed.
 	maxErrorPause = 10 * time.Second
 	// claimGrace is how long a drain waits to learn what its last claim took.
@@ -132,17 +134,20 @@ func (s *sweeper) claim(ctx context.Context, limit int) (*protocol.WhatsNextResp
 	if s.requestID == "" {
 		s.requestID = rand.Text()
 	}
+	kinds, limit := s.wanted(limit)
 	req := protocol.WhatsNextRequest{
 		Workflow:   s.cfg.Workflow,
 		ServePools: s.cfg.Pools,
 		Claim:      true,
 		Limit:      limit,
-		Kinds:      s.kinds(),
+		Kinds:      kinds,
 		RequestID:  s.requestID,
 	}
 	ask, wait := s.ask, parkTime
 	if s.desk != nil {
 		wait = min(wait, time.Until(s.until))
+	} else if s.cfg.Agents && len(kinds) == 1 {
+		wait = briefPark
 	}
 	if s.parks && ctx.Err() == nil && wait > 0 {
 		ask, req.WaitMs = s.cfg.Client.WhatsNext, wait.Milliseconds()
@@ -182,7 +187,9 @@ func (s *sweeper) dispatchClaimed(ctx context.Context, orders []protocol.Handout
 	}
 	var jobs []*job
 	for _, order := range orders {
-		jobs = append(jobs, newJob(order))
+		j := newJob(order)
+		j.agent = order.Worker != protocol.KindCommand && s.cfg.Agents
+		jobs = append(jobs, j)
 	}
 	return s.dispatch(ctx, jobs)
 }
@@ -193,7 +200,11 @@ func (s *sweeper) dispatch(ctx context.Context, jobs []*job) error {
 		if ctx.Err() != nil || s.room() == 0 {
 			return s.handBack(ctx, jobs[i:], "", "the runner has no room for it")
 		}
-		if j.loan != nil {
+		if j.agent && s.agentRoom() == 0 {
+			if err := s.handBack(ctx, jobs[i:i+1], "", "the runner has no room for another agent"); err != nil {
+				return err
+			}
+		} else if j.loan != nil {
 			if err := s.lend(ctx, j); err != nil {
 				return errors.Join(err, s.handBack(ctx, jobs[i+1:], "", "the runner cannot start it"))
 			}

@@ -46,12 +46,13 @@ type Progress struct {
 	HandBack *HandBack `json:"handBack,omitempty"`
 }
 
-// A Result is a finished command's receipt and the paths that it pays.
+// A Result is a finished command's receipt and the paths that it pays, or else an agent's Answer.
 type Result struct {
 	Paths   []string        `json:"paths"`
 	Receipt json.RawMessage `json:"receipt"`
 	// Members go with the path that is a seal.
 	Members map[string][]json.RawMessage `json:"members,omitempty"`
+	Answer  *Answer                      `json:"answer,omitempty"`
 	// LogEnd is the last of the run's log, which the hub does not have yet.
 	LogEnd []protocol.LogPiece `json:"logEnd,omitempty"`
 }
