@@ -1,0 +1,266 @@
+package faults
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"owenwork/internal/protocol"
+)
+
+// A promise is what the checker holds the product to.
+type promise string
+
+const (
+	durable   promise = "every acknowledged write is there"
+	once      promise = "every start and every order takes effect once"
+	fenced    promise = "no stale holder's submit is accepted"
+	atMostOne promise = "an irreversible step never runs twice"
+	ends      promise = "every instance ends done, or held with a reason"
+	tidy      promise = "no process is left"
+	sound     promise = "no request meets an internal error"
+)
+
+type violation struct {
+	promise        promise
+	workflow, what string
+}
+
+func (v violation) String() string {
+	return fmt.Sprintf("%s, but %s: %s", v.promise, v.workflow, v.what)
+}
+
+// A record is the whole history of a run, and what the store held after it.
+type record struct {
+	events []event
+	// instances has nil for one that the history names and the store lacks.
+	instances  map[string]*instance
+	leftBehind bool
+
+	orders, faults int
+	tally          map[string]int
+}
+
+type instance struct {
+	*protocol.Status
+	artifacts []protocol.Artifact
+}
+
+func (i *instance) artifact(path string) protocol.Artifact {
+	if n := slices.IndexFunc(i.artifacts, func(a protocol.Artifact) bool { return a.Path == path }); n >= 0 {
+		return i.artifacts[n]
+	}
+	return protocol.Artifact{}
+}
+
+// A run is all that the history says of one claim.
+type run struct {
+	task
+	id        string
+	claimedAt protocol.Millis
+	// executions counts the ledger's lines. won says that a hub accepted or kept its result, and lost that one called its lease over.
+	executions int
+	won, lost  bool
+}
+
+// A checker judges one instance by its own events.
+type checker struct {
+	*instance
+	events     []event
+	runs       map[string]*run
+	violations []violation
+}
+
+func (r *record) check() (violations []violation) {
+	byInstance := map[string][]event{}
+	starts := map[string]string{}
+	for _, e := range r.events {
+		switch {
+		case e.kind == broke:
+			violations = append(violations, violation{sound, e.workflow, e.text})
+		case e.kind == started && starts[e.text] != "" && starts[e.text] != e.workflow:
+			violations = append(violations, violation{once, e.workflow, "the same request started " + starts[e.text]})
+		case e.kind == started:
+			starts[e.text] = e.workflow
+		}
+		if e.workflow != "" {
+			byInstance[e.workflow] = append(byInstance[e.workflow], e)
+		}
+	}
+	children := map[string]int{}
+	for _, id := range slices.Sorted(maps.Keys(byInstance)) {
+		i := r.instances[id]
+		if i == nil {
+			violations = append(violations, violation{durable, id, "the instance is gone"})
+			continue
+		}
+		if children[i.Parent]++; i.Parent != "" && children[i.Parent] > calls {
+			violations = append(violations, violation{once, i.Parent, "it has more children than calls"})
+		}
+		c := checker{instance: i, events: byInstance[id], runs: map[string]*run{}}
+		c.gather()
+		c.checkWrites()
+		c.checkArtifacts()
+		c.checkTasks()
+		c.checkEnd()
+		violations = append(violations, c.violations...)
+	}
+	if r.leftBehind {
+		violations = append(violations, violation{tidy, "", "one still holds the lifeline"})
+	}
+	return violations
+}
+
+func (c *checker) report(p promise, format string, args ...any) {
+	c.violations = append(c.violations, violation{p, c.Workflow, fmt.Sprintf(format, args...)})
+}
+
+func (c *checker) gather() {
+	for _, e := range c.events {
+		if e.run == "" {
+			continue
+		}
+		r := c.runs[e.run]
+		if r == nil {
+			r = &run{id: e.run}
+			c.runs[e.run] = r
+		}
+		if e.step != "" {
+			r.task = e.task
+		}
+		switch e.kind {
+		case contacted:
+			r.claimedAt = e.claimedAt
+		case accepted:
+			r.won = true
+		case lost:
+			r.lost = true
+		case ran:
+			r.executions++
+		}
+	}
+}
+
+// checkWrites looks in the store for all that was acknowledged. Nothing in the workload replaces a value.
+func (c *checker) checkWrites() {
+	if c.Parent == "" && !slices.ContainsFunc(c.events, func(e event) bool { return e.kind == started }) {
+		c.report(once, "no start was answered with this instance")
+	}
+	for _, e := range c.events {
+		switch a := c.artifact(e.path); {
+		case e.kind == settled && e.text != string(c.State):
+			c.report(durable, "it was %s, and now is %s", e.text, c.State)
+		case e.kind != accepted && e.kind != answered, a.State == "retracted":
+		case e.kind == accepted && strings.Contains(c.runs[e.run].step, ".judges."):
+			if a.State != "green" {
+				c.report(durable, "%s approved %s, which is %s", e.run, e.path, a.State)
+			}
+		case digestOf(a.Value) != e.sum:
+			c.report(durable, "the value of %s from %q was acknowledged, and the store has version %d, from %q",
+				e.path, e.run, a.Version, decode[signature](a.Value).Run)
+		}
+	}
+}
+
+// checkArtifacts finds the run behind each stored value, whose acknowledgement may never have left the hub.
+func (c *checker) checkArtifacts() {
+	elements := 0
+	for _, a := range c.artifacts {
+		if a.Version > 1 {
+			c.report(once, "%s is at version %d", a.Path, a.Version)
+		}
+		if strings.HasSuffix(a.Path, "]") && a.State == "green" {
+			elements++
+		}
+		from := decode[signature](a.Value)
+		if from.Step != a.Producer { // an input, an approval, an element or a child's result
+			continue
+		}
+		r := c.runs[from.Run]
+		switch {
+		case r == nil || r.step != a.Producer:
+			c.report(once, "%s is from %s, which was not a run of %s", a.Path, from.Run, a.Producer)
+			continue
+		case decode[protocol.Receipt](a.Value).Kind == protocol.ReceiptKind && r.executions == 0:
+			c.report(once, "%s is from %s, whose command never ran", a.Path, from.Run)
+		}
+		r.won = true
+	}
+	if c.artifact("item.sealed").State == "green" && elements != members {
+		c.report(once, "its collection has %d elements, not %d", elements, members)
+	}
+}
+
+func (c *checker) checkTasks() {
+	tasks := map[task][]*run{}
+	for _, r := range c.runs {
+		tasks[r.task] = append(tasks[r.task], r)
+		if r.executions > 1 {
+			c.report(once, "the one run %s executed its command %d times", r.id, r.executions)
+		}
+	}
+	for t, runs := range tasks {
+		executions := 0
+		var winners []string
+		for _, r := range runs {
+			executions += r.executions
+			// A run that loses its lease between two outputs keeps the first, and the next run owes only the second.
+			if !r.won || c.partlyPaid(r) {
+				continue
+			}
+			winners = append(winners, r.id)
+			if r.lost {
+				c.report(fenced, "the lease of %s had ended, and its result was taken", r.id)
+			} else if slices.ContainsFunc(runs, func(later *run) bool { return later.claimedAt > r.claimedAt }) {
+				c.report(fenced, "%s of %s had passed to a later run, and its result was taken", r.id, t.step)
+			}
+		}
+		if len(winners) > 1 {
+			c.report(once, "%s %s has results from %v", t.step, t.key, winners)
+		}
+		if irreversible[t.step] && executions > 1 {
+			c.report(atMostOne, "%s ran %d times", t.step, executions)
+		}
+	}
+}
+
+// partlyPaid reports whether the store has some but not all of a step's outputs from r.
+func (c *checker) partlyPaid(r *run) bool {
+	if outputs[r.step] == nil {
+		return false
+	}
+	paid := 0
+	for _, path := range outputs[r.step] {
+		if decode[signature](c.artifact(path).Value).Run == r.id {
+			paid++
+		}
+	}
+	return paid > 0 && paid < len(outputs[r.step])
+}
+
+func (c *checker) checkEnd() {
+	if len(c.InFlight) > 0 {
+		c.report(ends, "a run is still open: %+v", c.InFlight)
+	}
+	if c.Done {
+		for _, a := range c.artifacts {
+			if a.State != "retracted" && (a.State != "green" || a.Version == 0) {
+				c.report(ends, "it is done, and %s is %s at version %d", a.Path, a.State, a.Version)
+			}
+		}
+		return
+	}
+	held := func(s protocol.StepStatus) bool {
+		return (s.State == protocol.StepFailed || s.State == protocol.StepHeld) && s.Detail != ""
+	}
+	if c.State == protocol.Running || !slices.ContainsFunc(c.Steps, held) {
+		c.report(ends, "it is %s: %+v", c.State, c.Steps)
+	}
+	// The operator gives every input and approval, so only a setback of its own can stop a step.
+	for _, s := range c.Steps {
+		if held(s) && s.Workflow == "" && !slices.ContainsFunc(c.events, func(e event) bool { return e.step == s.Step }) {
+			c.report(ends, "%s is %s though it was never handed out: %s", s.Step, s.State, s.Detail)
+		}
+	}
+}

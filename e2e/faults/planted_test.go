@@ -1,0 +1,108 @@
+package faults
+
+import (
+	"context"
+	"encoding/json"
+	"net/http"
+	"slices"
+	"sync"
+	"testing"
+
+	"owenwork/internal/protocol"
+)
+
+// A bug wraps the hubs, so that to the history and to everyone else it is theirs.
+type bug func(hubs link) link
+
+func TestTheCheckerCatchesAPlantedBug(t *testing.T) {
+	for _, planted := range []struct {
+		name     string
+		bug      bug
+		workflow string
+		breaks   promise
+	}{
+		{"a submit is acknowledged and not stored", forgetFirstSubmit, "chain", durable},
+		{"a repeated start makes another instance", startTwice, "chain", once},
+		{"a lapsed holder's submit is taken", takeStaleSubmit, "stale", fenced},
+		{"a failed irreversible step is offered again", retryFirstFailure, "doomed", atMostOne},
+	} {
+		t.Run(planted.name, func(t *testing.T) {
+			t.Parallel()
+			c := newCluster(t, sqliteFile(t), nil, planted.bug)
+			calm := make(chan struct{})
+			close(calm)
+			c.operate(calm, slices.Values([]string{planted.workflow}))
+			violations := c.finish().check()
+			if !slices.ContainsFunc(violations, func(v violation) bool { return v.promise == planted.breaks }) {
+				t.Errorf("want a violation of %q, got %q", planted.breaks, violations)
+			}
+			t.Log(violations)
+		})
+	}
+}
+
+func encode(v any) []byte {
+	data, _ := json.Marshal(v)
+	return data
+}
+
+var green = reply{status: http.StatusOK, body: encode(protocol.SubmitResponse{Outcome: protocol.Green, Closed: true})}
+
+func forgetFirstSubmit(hubs link) link {
+	var first sync.Once
+	return func(ctx context.Context, req request) (reply, error) {
+		forget := false
+		if req.verb() == "submit" {
+			first.Do(func() { forget = true })
+		}
+		if forget {
+			return green, nil
+		}
+		return hubs(ctx, req)
+	}
+}
+
+// startTwice acts as a hub would that ignored the id of a request which the network had repeated.
+func startTwice(hubs link) link {
+	return func(ctx context.Context, req request) (reply, error) {
+		if req.verb() == "start_run" {
+			twin := req
+			twin.body = encode(protocol.StartRequest{Name: decode[protocol.StartRequest](req.body).Name})
+			_, _ = hubs(ctx, twin)
+		}
+		return hubs(ctx, req)
+	}
+}
+
+// takeStaleSubmit stores a refused value under the run that has the order now, so the store looks sound.
+func takeStaleSubmit(hubs link) link {
+	var holders sync.Map
+	return func(ctx context.Context, req request) (reply, error) {
+		answer, err := hubs(ctx, req)
+		switch r := decode[protocol.SubmitRequest](req.body); {
+		case req.verb() == "get_order":
+			holders.Store(r.Workflow, r.Run)
+		case req.verb() == "submit" && answer.status == http.StatusConflict:
+			holder, _ := holders.Load(r.Workflow)
+			r.Run = holder.(string)
+			req.body = encode(r)
+			return hubs(ctx, req)
+		}
+		return answer, err
+	}
+}
+
+func retryFirstFailure(hubs link) link {
+	var first sync.Once
+	return func(ctx context.Context, req request) (reply, error) {
+		answer, err := hubs(ctx, req)
+		if status := decode[protocol.Status](answer.body); req.method == http.MethodGet && len(status.Steps) > 0 && status.Steps[0].State == protocol.StepHeld {
+			first.Do(func() {
+				retry := encode(protocol.RetryRequest{Workflow: status.Workflow, Path: status.Steps[0].Path})
+				_, _ = hubs(ctx, request{http.MethodPost, "/api/retry_artifact", req.header, retry})
+				answer, err = hubs(ctx, req)
+			})
+		}
+		return answer, err
+	}
+}
