@@ -7,7 +7,6 @@ import (
 	"os/user"
 	"path/filepath"
 	"strconv"
-	"strings"
 	"syscall"
 	"testing"
 	"time"
@@ -18,19 +17,16 @@ import (
 // A postgres is a server of the test's own, since the test crashes it. It listens only on a socket in dir.
 type postgres struct {
 	*daemon
-	bin, dir string
-	owner    *syscall.Credential
+	dir   string
+	owner *syscall.Credential
 }
 
 func startPostgres(t *testing.T) *postgres {
-	bin, err := exec.Command("pg_config", "--bindir").Output()
-	p := &postgres{bin: strings.TrimSpace(string(bin))}
-	if err == nil {
-		_, err = os.Stat(filepath.Join(p.bin, "initdb"))
-	}
+	_, err := exec.LookPath("initdb")
 	if err != nil {
-		rig.Lacks(t, "this needs PostgreSQL's server, where pg_config says that it is: %v", err)
+		rig.Lacks(t, "this needs PostgreSQL's own bin directory on PATH: %v", err)
 	}
+	p := new(postgres)
 	// Not t.TempDir, which another user cannot enter and whose path may be too long for a socket.
 	p.dir, err = os.MkdirTemp("", "owenwork-pg-")
 	check(t, err)
@@ -53,8 +49,8 @@ func startPostgres(t *testing.T) *postgres {
 }
 
 func (p *postgres) tool(name string, args ...string) *exec.Cmd {
-	cmd := exec.Command(filepath.Join(p.bin, name), args...)
-	cmd.Dir, cmd.Env = p.dir, []string{"PGDATA=" + filepath.Join(p.dir, "data")}
+	cmd := exec.Command(name, args...)
+	cmd.Dir, cmd.Env = p.dir, []string{"PGDATA=" + filepath.Join(p.dir, "data"), "LD_LIBRARY_PATH=" + os.Getenv("LD_LIBRARY_PATH")}
 	cmd.SysProcAttr = &syscall.SysProcAttr{Credential: p.owner}
 	return cmd
 }

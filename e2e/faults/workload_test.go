@@ -31,7 +31,7 @@ const (
 var shares = []struct {
 	workflow string
 	share    int
-}{{"chain", 8}, {"fan-out", 10}, {"stream", 8}, {"ship", 6}, {"caller", 5}, {"slow", 1}, {"flaky", 1}, {"doomed", 1}, {"stale", 1}}
+}{{"chain", 8}, {"fan-out", 10}, {"stream", 8}, {"ship", 6}, {"caller", 5}, {"slow", 1}, {"flaky", 1}, {"doomed", 1}, {"crash", 1}, {"stale", 1}}
 
 // irreversible are the steps of the workload that must never run twice.
 var irreversible = map[string]bool{"charge": true, "deploy": true}
