@@ -31,7 +31,7 @@ func (h *Hub) AppendLog(ctx context.Context, p Principal, req protocol.AppendLog
 			tx.AppendLog(f, run, req.LogPiece)
 		}
 		return err
-	})
+	}, req.Workflow)
 	return &protocol.Reply{Text: "logged"}, explain(err)
 }
 
@@ -86,7 +86,7 @@ func (h *Hub) Attempts(ctx context.Context, _ Principal, req protocol.AttemptsRe
 		if err != nil {
 			return nil, err
 		}
-		response := &protocol.AttemptsResponse{Workflow: f.ID, Attempts: []protocol.Attempt{}, Busy: f.Busy()}
+		response := &protocol.AttemptsResponse{Workflow: f.ID, Attempts: []protocol.Attempt{}}
 		runs := f.Runs()
 		switch {
 		case step == nil:

@@ -1,8 +1,6 @@
 package protocol
 
-import (
-	"context"
-)
+import "context"
 
 // Everything in this file is ours.
 
@@ -68,8 +66,6 @@ type AttemptsResponse struct {
 	More bool `json:"more,omitempty"`
 	// Calls are the instances that Workflow has called, unless one step was asked for.
 	Calls []Call `json:"calls,omitempty"`
-	// Busy says that more runs may come without a person's act.
-	Busy bool `json:"busy,omitempty"`
 }
 
 // An Attempt is one run of a step, or of one element of a map.
