@@ -16,11 +16,11 @@ import (
 
 func newHub() *cobra.Command {
 	o := new(operator)
-	access := []*cobra.Command{o.invite(), o.tokens(), o.revoke()}
-	for _, cmd := range access {
+	commands := []*cobra.Command{o.invite(), o.tokens(), o.revoke(), o.backup(), o.prune()}
+	for _, cmd := range commands {
 		o.addFlags(cmd)
 	}
-	return group("hub", "Serve a hub to other machines, and decide who may use it", append(access, newServe())...)
+	return group("hub", "Serve a hub to other machines, decide who may use it, and look after its database", append(commands, newServe())...)
 }
 
 func (o *operator) invite() *cobra.Command {

@@ -3,6 +3,7 @@ package hub
 import (
 	"cmp"
 	"context"
+	"net/http"
 	"slices"
 	"time"
 
@@ -14,7 +15,8 @@ import (
 
 const (
 	maxClaim = 256
-	maxWait  = 2 * time.Minute
+	// MaxWait is the longest that a claim is parked.
+	MaxWait = 2 * time.Minute
 )
 
 // A claim is one request for orders.
@@ -51,7 +53,7 @@ func (c *claim) key() string {
 	if c.RequestID == "" {
 		return ""
 	}
-	return c.by.Name + "/" + c.RequestID
+	return store.Key(c.by.Name + "/" + c.RequestID)
 }
 
 // WhatsNext claims across instances, sweeps one instance, or lists the inbox.
@@ -75,13 +77,16 @@ func (h *Hub) WhatsNext(ctx context.Context, p Principal, req protocol.WhatsNext
 
 // await fills a claim with at least one order, or leaves it empty when its wait is over.
 func (h *Hub) await(ctx context.Context, c *claim) error {
-	wait, cancel := context.WithTimeout(ctx, time.Duration(min(c.WaitMs, maxWait.Milliseconds()))*time.Millisecond)
+	wait, cancel := context.WithTimeout(ctx, time.Duration(min(c.WaitMs, MaxWait.Milliseconds()))*time.Millisecond)
 	defer cancel()
 	for {
 		parked := false
 		err := h.store.Update(ctx, func(tx *store.Tx) error {
 			if err := h.fill(tx, c); err != nil {
 				return err
+			}
+			if len(c.orders) == 0 && c.WaitMs > 0 && h.parked.full() {
+				return protocol.Later(http.StatusTooManyRequests, "%d runners are waiting at this hub already; start another hub", maxParked)
 			}
 			// Parking inside the transaction leaves no gap for an offer to slip through.
 			parked = len(c.orders) == 0 && wait.Err() == nil && h.parked.add(c)

@@ -2,7 +2,6 @@ package hub
 
 import (
 	"context"
-	"errors"
 	"sync"
 	"time"
 
@@ -108,15 +107,14 @@ func (h *Hub) saveContacts(ctx context.Context, t time.Time) error {
 		flows[i] = ref.Workflow
 	}
 	return h.store.Update(ctx, func(tx *store.Tx) error {
-		var errs []error
 		for _, ref := range refs {
 			if c, ok := h.contacts.take(ref); ok {
-				f, err := tx.Flow(ref.Workflow)
-				if errs = append(errs, err); err == nil {
+				// It may have been pruned. Any other failure is the transaction's.
+				if f, err := tx.Flow(ref.Workflow); err == nil {
 					c.record(f, f.Run(ref.Run))
 				}
 			}
 		}
-		return errors.Join(errs...)
+		return nil
 	}, flows...)
 }

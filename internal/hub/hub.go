@@ -42,7 +42,6 @@ type Config struct {
 type Hub struct {
 	store    *store.Store
 	pickup   time.Duration
-	opened   time.Time
 	parked   parking
 	contacts contacts
 	nudge    signal // there may be work for a parked claim
@@ -58,7 +57,6 @@ func Open(ctx context.Context, config Config) (*Hub, error) {
 	return &Hub{
 		store:  s,
 		pickup: cmp.Or(config.Pickup, DefaultPickup),
-		opened: s.Now(),
 		nudge:  make(signal, 1),
 		quiet:  make(signal, 1),
 	}, nil

@@ -8,6 +8,9 @@ import (
 	"owenwork/internal/hub/store"
 )
 
+// maxParked bounds the memory and the sockets that waiting runners take.
+const maxParked = 20_000
+
 // parking holds the claims that wait for work, longest first. Whoever removes
 // a claim from it owes that claim one send on woken.
 type parking struct {
@@ -32,6 +35,12 @@ func (p *parking) any() bool {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	return len(p.claims) > 0
+}
+
+func (p *parking) full() bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return len(p.claims) >= maxParked
 }
 
 // remove takes out the first claim that matches. The caller holds mu.

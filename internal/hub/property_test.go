@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"path"
-	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -15,6 +14,7 @@ import (
 
 	"owenwork/internal/engine"
 	"owenwork/internal/hub"
+	"owenwork/internal/hub/store/storetest"
 	"owenwork/internal/protocol"
 	"owenwork/internal/workflow"
 )
@@ -36,13 +36,16 @@ const anyKey = "*"
 type task struct{ flow, step, key string }
 
 func TestRandomOperationsKeepTheHubsPromises(t *testing.T) {
-	dir, n := t.TempDir(), 0
+	storetest.Each(t, randomOperations)
+}
+
+func randomOperations(t *testing.T, empty func() string) {
 	rapid.Check(t, func(t *rapid.T) {
+		config := hub.InBubble(empty())
 		rapid.SyncTest(t, func(t *rapid.T) {
-			n++
 			m := &model{irreversible: map[string]bool{}, began: map[task]string{}, permits: map[task]bool{}}
 			for i := range m.hubs {
-				m.hubs[i] = sure(hub.Open(t.Context(), hub.Config{DB: filepath.Join(dir, fmt.Sprint(n))}))
+				m.hubs[i] = sure(hub.Open(t.Context(), config))
 				defer m.hubs[i].Close()
 			}
 			for i := range names {
@@ -53,6 +56,10 @@ func TestRandomOperationsKeepTheHubsPromises(t *testing.T) {
 				"": m.check, "claim": m.claim, "sweep": m.sweep, "work": m.work, "work more": m.work, "advance": m.advance, "advance more": m.advance, "answer": m.answer,
 				"wait": func(t *rapid.T) { time.Sleep(time.Duration(rapid.IntRange(1, 400).Draw(t, "seconds")) * time.Second) },
 			})
+			// Each has caught up with the other bit by bit. A new one reads it all at once.
+			m.hubs[1] = sure(hub.Open(t.Context(), config))
+			defer m.hubs[1].Close()
+			m.check(t)
 		})
 	})
 }

@@ -93,9 +93,9 @@ func (h *Hub) expire(tx *store.Tx, f *store.Flow) {
 		if !h.lapsed(f, run, tx.Now) {
 			continue
 		}
-		// Silence while this hub was not listening is not the runner's.
-		if run.ClaimedAt.Before(h.opened) {
-			must(f.Heartbeat(run.ID, h.opened))
+		// Silence while this hub or its database was down is not the runner's.
+		if since := tx.UpSince(); run.ClaimedAt.Before(since) {
+			must(f.Heartbeat(run.ID, since))
 		}
 		if !run.Contacted && f.Scope == "" && h.lapsed(f, run, tx.Now) {
 			release(f, run, protocol.Interrupted, "nobody picked it up", tx.Now)

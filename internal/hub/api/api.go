@@ -10,8 +10,10 @@ import (
 	"log/slog"
 	"math"
 	"net/http"
+	"os"
 	"strconv"
 	"strings"
+	"time"
 
 	"owenwork/internal/hub"
 	"owenwork/internal/protocol"
@@ -57,7 +59,6 @@ func newMux(routes []route, authenticate Authenticator, log *slog.Logger) http.H
 	mux := http.NewServeMux()
 	for _, route := range routes {
 		mux.HandleFunc(route.pattern, func(w http.ResponseWriter, r *http.Request) {
-			r.Body = http.MaxBytesReader(w, r.Body, protocol.MaxRequest)
 			response, err := route.call(r, authenticate)
 			if err != nil {
 				fail(w, r, err, log)
@@ -66,7 +67,7 @@ func newMux(routes []route, authenticate Authenticator, log *slog.Logger) http.H
 			write(w, http.StatusOK, response)
 		})
 	}
-	return mux
+	return limit(mux)
 }
 
 func (route route) call(r *http.Request, authenticate Authenticator) (any, error) {
@@ -98,6 +99,9 @@ func verb[Request, Response any](method func(context.Context, hub.Principal, Req
 		if over, ok := errors.AsType[*http.MaxBytesError](err); ok {
 			return nil, tooLarge(over.Limit)
 		}
+		if errors.Is(err, errTooMuchInFlight) || errors.Is(err, os.ErrDeadlineExceeded) {
+			return nil, protocol.Later(http.StatusServiceUnavailable, "%v", err)
+		}
 		var request Request
 		if err == nil && len(body) > 0 {
 			err = json.Unmarshal(body, &request)
@@ -115,7 +119,9 @@ func tooLarge(limit int64) error {
 
 func fail(w http.ResponseWriter, r *http.Request, err error, log *slog.Logger) {
 	failure, ok := errors.AsType[*protocol.Error](err)
-	if !ok {
+	if !ok && errors.Is(err, context.DeadlineExceeded) {
+		failure = protocol.Later(http.StatusServiceUnavailable, "the hub is overloaded, and did not come to this request in time")
+	} else if !ok {
 		failure = protocol.Errorf(http.StatusInternalServerError, "%v", err)
 	}
 	if failure.Status >= http.StatusInternalServerError && r.Context().Err() == nil {
@@ -128,6 +134,7 @@ func fail(w http.ResponseWriter, r *http.Request, err error, log *slog.Logger) {
 }
 
 func write(w http.ResponseWriter, status int, response any) {
+	_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(transferWithin)) // in process there is no connection
 	w.Header().Set("Content-Type", "application/json")
 	w.Header().Set("X-Content-Type-Options", "nosniff")
 	w.WriteHeader(status)

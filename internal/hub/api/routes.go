@@ -54,6 +54,7 @@ func routes(h *hub.Hub) []route {
 		{"POST /api/stage_enrollment", hub.Admin, verb(h.Invite)},
 		{"GET /api/tokens", hub.Admin, verb(h.Tokens)},
 		{"POST /api/revoke_token", hub.Admin, verb(h.Revoke)},
+		{"POST /api/prune", hub.Admin, verb(h.Prune)},
 
 		{"/", hub.Agent, func(r *http.Request, _ hub.Principal) (any, error) {
 			return nil, protocol.Errorf(http.StatusNotFound, "this hub has no route %s %s", r.Method, r.URL.Path)

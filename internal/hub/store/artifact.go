@@ -7,18 +7,16 @@ import (
 	"owenwork/internal/engine"
 )
 
-func (tx *Tx) loadArtifacts(f *Flow) []*engine.Artifact {
-	var artifacts []*engine.Artifact
+func (tx *Tx) readArtifacts(n *news, since int64) {
 	var a engine.Artifact
 	var doc sql.RawBytes
-	tx.scan(`SELECT a.path, a.version, a.doc, v.value FROM artifacts a
-		LEFT JOIN artifact_values v USING (instance, path, version) WHERE a.instance = $1`,
-		[]any{f.seq}, []any{&a.Path, &a.Version, &doc, (*[]byte)(&a.Value)}, func() {
+	tx.send(`SELECT a.path, a.version, a.doc, v.value FROM artifacts a
+		LEFT JOIN artifact_values v USING (instance, path, version) WHERE a.instance = $1 AND a.revision > $2`,
+		[]any{n.seq, since}, []any{&a.Path, &a.Version, &doc, (*[]byte)(&a.Value)}, func() {
 			loaded := a
 			tx.decode(doc, &loaded)
-			artifacts = append(artifacts, &loaded)
+			n.artifacts = append(n.artifacts, &loaded)
 		})
-	return artifacts
 }
 
 // loadConsumes gives an order the values that its inputs had when it was claimed.
@@ -44,9 +42,9 @@ func (tx *Tx) saveArtifacts(f *Flow, changes engine.Changes) {
 		tx.exec(`DELETE FROM artifact_values WHERE instance = $1 AND path = $2`, f.seq, path)
 	}
 	for a, newValue := range changes.Artifacts {
-		tx.exec(`INSERT INTO artifacts (instance, path, version, doc) VALUES ($1, $2, $3, $4)
-			ON CONFLICT (instance, path) DO UPDATE SET version = excluded.version, doc = excluded.doc`,
-			f.seq, a.Path, a.Version, tx.encode(a))
+		tx.exec(`INSERT INTO artifacts (instance, path, version, doc, revision) VALUES ($1, $2, $3, $4, $5)
+			ON CONFLICT (instance, path) DO UPDATE SET version = excluded.version, doc = excluded.doc, revision = excluded.revision`,
+			f.seq, a.Path, a.Version, tx.encode(a), f.nextRevision())
 		if newValue && a.Value != nil {
 			tx.exec(`INSERT INTO artifact_values (instance, path, version, value) VALUES ($1, $2, $3, $4)`,
 				f.seq, a.Path, a.Version, string(a.Value))

@@ -73,7 +73,7 @@ func (tx *Tx) SetNeed(f *Flow, step string, state protocol.StepState) (fresh boo
 	if needs[step] == state {
 		return false
 	}
-	if f.family.changed = true; state == "" {
+	if f.changed = true; state == "" {
 		tx.exec(`DELETE FROM needs WHERE instance = $1 AND step = $2`, f.seq, step)
 		delete(needs, step)
 		return false
@@ -126,7 +126,7 @@ func (tx *Tx) SetOverview(f *Flow, summary protocol.Summary) {
 		tx.exec(`INSERT INTO overviews (instance, name, state, doc) VALUES ($1, $2, $3, $4)
 			ON CONFLICT (instance) DO UPDATE SET name = excluded.name, state = excluded.state, doc = excluded.doc`,
 			f.seq, summary.Def, string(summary.State), doc)
-		f.overview, f.family.changed = &overview, true
+		f.overview, f.changed = &overview, true
 	}
 }
 

@@ -21,7 +21,6 @@ type family struct {
 	byInstance map[*engine.Instance]*Flow
 	scope      string
 	revision   int64
-	changed    bool
 	tx         *Tx // the one that has it
 }
 
@@ -131,49 +130,14 @@ func (tx *Tx) use(fam *family) {
 	}
 }
 
-// family returns the family with the given head, or nil if the database fails.
-func (tx *Tx) family(h head) *family {
-	if fam := tx.families[h.id]; fam != nil {
-		return fam
-	}
-	if fam, ok := tx.store.families.take(h.id); ok && fam.revision == h.revision {
-		return fam
-	}
-	return tx.load(h)
-}
-
-func (tx *Tx) load(h head) *family {
-	fam, seq := tx.newFamily(h.scope), h.seq
-	fam.revision = h.revision
-	var id string
-	var saved row
-	var doc []byte
-	tx.scan(`SELECT seq, id, definition, finished, due_at, doc FROM instances WHERE seq = $1
-		UNION ALL SELECT seq, id, definition, finished, due_at, doc FROM instances WHERE root = $1 ORDER BY 1`,
-		[]any{seq}, []any{&seq, &id, &saved.definition, &saved.finished, &saved.dueAt, &doc}, func() {
-			f := fam.newFlow(id)
-			f.seq, f.saved = seq, saved
-			tx.decode(doc, &f.saved.flowDoc)
-		})
-	for _, f := range fam.members {
-		if tx.restore(f); tx.err != nil {
-			return nil
-		}
-		if fam.byInstance[f.Instance] = f; f.Call != "" {
-			f.Caller().Attach(f.Call, f.Instance)
-		}
-		f.Served = f.Active()
-	}
-	return fam
-}
-
 // saveRevision outdates other processes' copies of a family that has changed.
 func (tx *Tx) saveRevision(fam *family) {
-	for _, f := range fam.members {
-		tx.saveRow(f)
+	changed := false
+	for i, f := range slices.Backward(fam.members) {
+		f.changed = f.changed || i == 0 && changed
+		changed = tx.saveRow(f) || changed
 	}
-	if fam.changed {
-		fam.revision, fam.changed = fam.revision+1, false
-		tx.exec(`UPDATE instances SET revision = $1 WHERE seq = $2`, fam.revision, fam.members[0].seq)
+	if changed {
+		fam.revision++
 	}
 }

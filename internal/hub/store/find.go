@@ -18,7 +18,7 @@ func (tx *Tx) Tagged(tag string, unfinished bool) string {
 	}
 	tx.lock("tag " + tag)
 	tx.scan(`SELECT id FROM instances WHERE tag = $1 AND NOT (finished AND $2) ORDER BY seq DESC LIMIT 1`,
-		[]any{tag, unfinished}, []any{&id}, nil)
+		[]any{Key(tag), unfinished}, []any{&id}, nil)
 	return id
 }
 
@@ -45,5 +45,5 @@ func (tx *Tx) ClaimedBy(request string) []string {
 
 // HeldBy finds the flows that have a live run held by a session.
 func (tx *Tx) HeldBy(session string) []string {
-	return column[string](tx, `SELECT DISTINCT id FROM runs JOIN instances i ON i.seq = instance WHERE session = $1`, session)
+	return column[string](tx, `SELECT DISTINCT id FROM runs JOIN instances i ON i.seq = instance WHERE session = $1`, Key(session))
 }

@@ -2,7 +2,6 @@ package store
 
 import (
 	"database/sql"
-	"errors"
 	"maps"
 	"time"
 
@@ -32,6 +31,9 @@ type Flow struct {
 	offers   map[string]time.Time
 	spending Spending
 	attention
+	// changed says that this transaction has written some row of it.
+	changed  bool
+	reshaped int
 }
 
 // A Header is what the hub knows of an instance besides its artifacts and runs.
@@ -59,6 +61,8 @@ type Header struct {
 type flowDoc struct {
 	Header
 	Clock engine.Clock `json:"clock,omitzero"`
+	// Reshaped rises with each change that another copy cannot merge: a new definition, or a dropped artifact.
+	Reshaped int `json:"reshaped,omitempty"`
 }
 
 // row is the part of a flow that the instances table holds.
@@ -71,11 +75,12 @@ type row struct {
 
 func (f *Flow) row() row {
 	dueAt := sql.NullInt64{Int64: f.DueAt.UnixMilli(), Valid: !f.DueAt.IsZero()}
-	return row{flowDoc{f.Header, f.Clock()}, f.Def().Hash(), f.Finished(), dueAt}
+	return row{flowDoc{f.Header, f.Clock(), f.reshaped}, f.Def().Hash(), f.Finished(), dueAt}
 }
 
 func (r row) equal(other row) bool {
-	return r.Header == other.Header && r.definition == other.definition && r.finished == other.finished && r.dueAt == other.dueAt &&
+	return r.Header == other.Header && r.Reshaped == other.Reshaped &&
+		r.definition == other.definition && r.finished == other.finished && r.dueAt == other.dueAt &&
 		r.Clock.WrittenAt.Equal(other.Clock.WrittenAt) && maps.Equal(r.Clock.Alarms, other.Clock.Alarms)
 }
 
@@ -92,30 +97,12 @@ func (f *Flow) Finished() bool {
 
 func (tx *Tx) insert(f *Flow, tag string) {
 	f.CreatedAt = tx.Now
-	f.saved = f.row()
+	f.saved, f.changed = f.row(), true
 	root := sql.NullInt64{Int64: f.Root().seq, Valid: f != f.Root()}
-	tx.scan(`INSERT INTO instances (id, root, scope, tag, definition, revision, finished, doc)
-		VALUES ($1, $2, $3, $4, $5, 0, $6, $7) RETURNING seq`,
-		[]any{f.ID, root, f.Scope, orNull(tag), f.saved.definition, f.saved.finished, tx.encode(f.saved.flowDoc)},
+	tx.scan(`INSERT INTO instances (id, root, scope, tag, definition, revision, changed_at, finished, doc)
+		VALUES ($1, $2, $3, $4, $5, 0, 0, $6, $7) RETURNING seq`,
+		[]any{f.ID, root, f.Scope, orNull(Key(tag)), f.saved.definition, f.saved.finished, tx.encode(f.saved.flowDoc)},
 		[]any{&f.seq}, nil)
-}
-
-// restore loads the rest of a flow whose row has been read.
-func (tx *Tx) restore(f *Flow) {
-	saved := engine.Saved{Def: tx.Definition(f.saved.definition), Artifacts: tx.loadArtifacts(f), Runs: tx.loadRuns(f), Clock: f.saved.Clock}
-	if saved.Def == nil {
-		tx.check(errors.New("an instance has lost its definition " + f.saved.definition))
-	}
-	if tx.err != nil {
-		return
-	}
-	saved.Clock.Alarms = maps.Clone(saved.Clock.Alarms)
-	f.Instance, f.Header = engine.Restore(saved, f.family.options()), f.saved.Header
-	for _, run := range f.Leases() {
-		tx.loadConsumes(f, run.Order)
-	}
-	tx.loadOffers(f)
-	f.DueAt = protocol.Millis(f.saved.dueAt.Int64).Time()
 }
 
 // save writes the artifacts and runs that have changed.
@@ -128,14 +115,28 @@ func (tx *Tx) save(f *Flow) {
 	for _, run := range f.touched {
 		tx.saveRun(f, run)
 	}
-	f.family.changed = f.family.changed || len(changes.Dropped)+len(changes.Artifacts)+len(f.touched) > 0
+	if len(changes.Dropped) > 0 || f.Redefined() {
+		f.reshaped++
+	}
+	f.changed = f.changed || len(changes.Dropped)+len(changes.Artifacts)+len(f.touched) > 0
 	f.touched = nil
 }
 
-func (tx *Tx) saveRow(f *Flow) {
-	if row := f.row(); !row.equal(f.saved) {
-		tx.exec(`UPDATE instances SET definition = $1, finished = $2, due_at = $3, doc = $4 WHERE seq = $5`,
-			row.definition, row.finished, row.dueAt, tx.encode(row.flowDoc), f.seq)
-		f.saved, f.family.changed = row, true
+// nextRevision is what the rows that this transaction writes for f carry.
+func (f *Flow) nextRevision() int64 { return f.family.revision + 1 }
+
+// saveRow reports whether anything of the flow has changed.
+func (tx *Tx) saveRow(f *Flow) bool {
+	switch row := f.row(); {
+	case !row.equal(f.saved):
+		tx.exec(`UPDATE instances SET revision = $1, changed_at = $2, definition = $3, finished = $4, due_at = $5, doc = $6 WHERE seq = $7`,
+			f.nextRevision(), tx.Now.UnixMilli(), row.definition, row.finished, row.dueAt, tx.encode(row.flowDoc), f.seq)
+		f.saved = row
+	case f.changed:
+		tx.exec(`UPDATE instances SET revision = $1, changed_at = $2 WHERE seq = $3`, f.nextRevision(), tx.Now.UnixMilli(), f.seq)
+	default:
+		return false
 	}
+	f.changed = false
+	return true
 }

@@ -52,7 +52,7 @@ func (tx *Tx) Offer(f *Flow, step string, queues []Queue, readyAt time.Time) {
 			ON CONFLICT DO NOTHING`,
 			f.seq, step, queue.key(), f.Scope, readyAt.UnixMilli(), f.Def().Step(step).Index)
 	}
-	f.offers[step], f.family.changed = readyAt, true
+	f.offers[step], f.changed = readyAt, true
 }
 
 // Withdraw takes a step off its queues, if it is on any.
@@ -60,7 +60,7 @@ func (tx *Tx) Withdraw(f *Flow, step string) {
 	if _, ok := f.offers[step]; ok {
 		tx.exec(`DELETE FROM offers WHERE instance = $1 AND step = $2`, f.seq, step)
 		delete(f.offers, step)
-		f.family.changed = true
+		f.changed = true
 	}
 }
 
@@ -68,42 +68,49 @@ func (tx *Tx) Withdraw(f *Flow, step string) {
 func (tx *Tx) WithdrawAll(f *Flow) map[string]time.Time {
 	offers := f.offers
 	tx.exec(`DELETE FROM offers WHERE instance = $1`, f.seq)
-	f.offers, f.family.changed = map[string]time.Time{}, true
+	f.offers, f.changed = map[string]time.Time{}, true
 	return offers
 }
 
-func (tx *Tx) loadOffers(f *Flow) {
+func (tx *Tx) readOffers(n *news) {
 	var step string
 	var readyAt int64
-	tx.scan(`SELECT step, ready_at FROM offers WHERE instance = $1`, []any{f.seq}, []any{&step, &readyAt}, func() {
-		f.offers[step] = time.UnixMilli(readyAt)
+	n.offers = map[string]time.Time{}
+	tx.send(`SELECT step, ready_at FROM offers WHERE instance = $1`, []any{n.seq}, []any{&step, &readyAt}, func() {
+		n.offers[step] = time.UnixMilli(readyAt)
 	})
 }
 
 // ReadyQueues returns the queues in scope that have a claimable offer, the one with the oldest first.
-func (tx *Tx) ReadyQueues(scope string) []Queue { return tx.readyQueues(scope, "") }
+func (tx *Tx) ReadyQueues(scope string) []Queue {
+	return tx.readyQueues(scope, [2]string{"", "\U0010FFFF"})
+}
 
 // ReadyQueuesFor is [Tx.ReadyQueues] without those that are kept for other runners.
 func (tx *Tx) ReadyQueuesFor(scope, runner string) []Queue {
-	return tx.readyQueues(scope, ":", runner+":")
+	return tx.readyQueues(scope, [2]string{":", ";"}, [2]string{runner + ":", runner + ";"})
 }
 
-// readyQueues seeks from queue to queue, so their lengths cost nothing.
-func (tx *Tx) readyQueues(scope string, prefixes ...string) []Queue {
+// readyQueues seeks from queue to queue, so their lengths cost nothing. It looks between each pair of keys.
+func (tx *Tx) readyQueues(scope string, ranges ...[2]string) []Queue {
 	type head struct {
 		key     string
 		readyAt int64
 	}
 	var heads []head
-	for _, prefix := range prefixes {
-		h := head{key: prefix}
-		for tx.scan(`SELECT queue, ready_at FROM offers WHERE scope = $1 AND queue > $2 ORDER BY queue, ready_at LIMIT 1`,
-			[]any{scope, h.key}, []any{&h.key, &h.readyAt}, nil) && strings.HasPrefix(h.key, prefix) {
-			if h.readyAt <= tx.Now.UnixMilli() {
-				heads = append(heads, h)
-			}
-		}
+	var h head
+	for _, keys := range ranges {
+		tx.send(`WITH RECURSIVE q (name) AS (
+				SELECT MIN(queue) FROM offers WHERE scope = $1 AND queue > $2
+				UNION ALL SELECT (SELECT MIN(queue) FROM offers WHERE scope = $1 AND queue > name) FROM q WHERE name < $3)
+			SELECT name, (SELECT MIN(ready_at) FROM offers WHERE scope = $1 AND queue = name) FROM q WHERE name < $3`,
+			[]any{scope, keys[0], keys[1]}, []any{&h.key, &h.readyAt}, func() {
+				if h.readyAt <= tx.Now.UnixMilli() {
+					heads = append(heads, h)
+				}
+			})
 	}
+	tx.flush()
 	slices.SortStableFunc(heads, func(a, b head) int { return cmp.Compare(a.readyAt, b.readyAt) })
 	queues := make([]Queue, len(heads))
 	for i, h := range heads {

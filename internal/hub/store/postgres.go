@@ -21,7 +21,8 @@ const (
 
 	// Every query has an index, and a plan made while a table was small must not pass it over.
 	// A hub that freezes or is cut off must not keep its locks, and a commit must be on disk.
-	sessionSettings = `SET enable_seqscan = off; SET jit = off; SET plan_cache_mode = force_generic_plan;
+	sessionSettings = `SET enable_seqscan = off; SET enable_hashjoin = off; SET enable_mergejoin = off;
+		SET jit = off; SET plan_cache_mode = force_generic_plan;
 		SET idle_in_transaction_session_timeout = '10s'; SET tcp_user_timeout = '10s'; SET lock_timeout = '15s';
 		SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off'`
 )

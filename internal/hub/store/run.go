@@ -100,22 +100,20 @@ func (tx *Tx) saveRun(f *Flow, run *Run) {
 	if !run.Live() {
 		run.Request = ""
 	}
-	tx.exec(`INSERT INTO runs (instance, seq, request, session, doc) VALUES ($1, $2, $3, $4, $5)
-		ON CONFLICT (instance, seq) DO UPDATE SET request = excluded.request, session = excluded.session, doc = excluded.doc`,
-		f.seq, run.Seq, sql.NullString{String: run.Request, Valid: run.Live()}, orNull(run.Session()), tx.encode(run))
+	tx.exec(`INSERT INTO runs (instance, seq, request, session, doc, revision) VALUES ($1, $2, $3, $4, $5, $6)
+		ON CONFLICT (instance, seq) DO UPDATE
+		SET request = excluded.request, session = excluded.session, doc = excluded.doc, revision = excluded.revision`,
+		f.seq, run.Seq, sql.NullString{String: run.Request, Valid: run.Live()}, orNull(Key(run.Session())), tx.encode(run), f.nextRevision())
 }
 
-func (tx *Tx) loadRuns(f *Flow) []*engine.Run {
-	var runs []*engine.Run
+func (tx *Tx) readRuns(n *news, since int64) {
 	var seq int
 	var request sql.NullString
 	var doc sql.RawBytes
-	tx.scan(`SELECT seq, request, doc FROM runs WHERE instance = $1 ORDER BY seq`,
-		[]any{f.seq}, []any{&seq, &request, &doc}, func() {
+	tx.send(`SELECT seq, request, doc FROM runs WHERE instance = $1 AND revision > $2`,
+		[]any{n.seq, since}, []any{&seq, &request, &doc}, func() {
 			run := &Run{Run: &engine.Run{Seq: seq}, Request: request.String}
 			tx.decode(doc, run)
-			f.runs[run.ID] = run
-			runs = append(runs, run.Run)
+			n.runs = append(n.runs, run)
 		})
-	return runs
 }

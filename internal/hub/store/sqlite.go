@@ -39,9 +39,7 @@ func openSQLite(ctx context.Context, path string) (*sqlite, error) {
 		// Values are private, so the database and its log take the lock's mode.
 		"modeof": {lock.Path()},
 	}
-	// SQLite does not read "+" as a space.
-	dsn := url.URL{Scheme: "file", Path: path, RawQuery: strings.ReplaceAll(query.Encode(), "+", "%20")}
-	db, err := driver.Open(dsn.String())
+	db, err := driver.Open(sqliteURI(path, query))
 	if err != nil {
 		return nil, err
 	}
@@ -53,6 +51,12 @@ func openSQLite(ctx context.Context, path string) (*sqlite, error) {
 		return nil, errors.Join(err, db.Close())
 	}
 	return &sqlite{db, conn, map[string]*sql.Stmt{}}, nil
+}
+
+func sqliteURI(path string, query url.Values) string {
+	// SQLite does not read "+" as a space.
+	uri := url.URL{Scheme: "file", Path: path, RawQuery: strings.ReplaceAll(query.Encode(), "+", "%20")}
+	return uri.String()
 }
 
 func (c *sqlite) begin(write bool) error {

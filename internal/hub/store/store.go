@@ -58,6 +58,8 @@ type Store struct {
 
 	// Only the loop touches these.
 	conn     conn
+	upSince  time.Time
+	failed   bool
 	families cache[*family]
 	defs     cache[*workflow.Def]
 }
@@ -88,7 +90,7 @@ func Open(ctx context.Context, config Config) (*Store, error) {
 	if err != nil {
 		return nil, fmt.Errorf("cannot open the hub's database %s: %w", Name(config.DB), err)
 	}
-	s.dialect = s.conn.dialect()
+	s.dialect, s.upSince = s.conn.dialect(), s.Now()
 	go s.loop()
 	return s, nil
 }
@@ -181,7 +183,11 @@ func (s *Store) batch(write bool, jobs []*job) {
 		return
 	}
 	tx := &Tx{store: s, writing: write, heads: map[string]head{}, families: map[string]*family{}}
-	tx.check(s.conn.begin(write))
+	reached := tx.check(s.conn.begin(write))
+	if reached && s.failed {
+		s.upSince = s.Now()
+	}
+	s.failed = !reached
 	var flows []string
 	for _, j := range jobs {
 		flows = append(flows, j.flows...)

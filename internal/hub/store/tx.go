@@ -1,6 +1,7 @@
 package store
 
 import (
+	"crypto/sha256"
 	"database/sql"
 	"encoding/json"
 	"fmt"
@@ -26,6 +27,9 @@ type Tx struct {
 
 // After has fn called when the transaction has ended, with nil if it committed.
 func (tx *Tx) After(fn func(error)) { tx.after = append(tx.after, fn) }
+
+// UpSince returns when the store was opened, or last came back from being out of reach.
+func (tx *Tx) UpSince() time.Time { return tx.store.upSince }
 
 func (tx *Tx) check(err error) bool {
 	if err != nil && tx.err == nil {
@@ -73,5 +77,13 @@ func (tx *Tx) encode(v any) string {
 }
 
 func (tx *Tx) decode(doc []byte, v any) { tx.check(json.Unmarshal(doc, v)) }
+
+// Key returns text that a client chose in a form that any index can hold.
+func Key(text string) string {
+	if len(text) <= 1000 && storable(text) == text {
+		return text
+	}
+	return fmt.Sprintf("sha256:%x", sha256.Sum256([]byte(text)))
+}
 
 func orNull(s string) sql.NullString { return sql.NullString{String: s, Valid: s != ""} }

@@ -23,7 +23,9 @@ CREATE TABLE instances (
     -- What finds it again: a start's request id, or the file that `up` ran.
     tag        TEXT,
     definition TEXT    NOT NULL,
+    -- The revision of the family that last changed it, as in artifacts and runs, and when that was.
     revision   INTEGER NOT NULL,
+    changed_at INTEGER NOT NULL,
     finished   BOOLEAN NOT NULL,
     -- No lease of this instance lapses sooner.
     due_at     INTEGER,
@@ -38,9 +40,11 @@ CREATE TABLE artifacts (
     instance INTEGER NOT NULL,
     path     TEXT    NOT NULL,
     version  INTEGER NOT NULL,
+    revision INTEGER NOT NULL,
     doc      TEXT    NOT NULL,
     PRIMARY KEY (instance, path)
 ) WITHOUT ROWID;
+CREATE INDEX artifacts_by_revision ON artifacts (instance, revision);
 
 -- A value is written once, so a change of state never copies it and an order can refer to it.
 CREATE TABLE artifact_values (
@@ -57,9 +61,11 @@ CREATE TABLE runs (
     -- These two are set only while the run is live.
     request  TEXT,
     session  TEXT,
+    revision INTEGER NOT NULL,
     doc      TEXT    NOT NULL,
     PRIMARY KEY (instance, seq)
 ) WITHOUT ROWID;
+CREATE INDEX runs_by_revision ON runs (instance, revision);
 CREATE INDEX runs_by_request ON runs (request) WHERE request IS NOT NULL;
 CREATE INDEX runs_by_session ON runs (session) WHERE session IS NOT NULL;
 
