@@ -36,7 +36,9 @@ func runnerHarness(cmd *cobra.Command, choice string) (*harness.Integration, err
 	if err != nil {
 		return nil, err
 	}
-	in = in.WithModels(*config.Models)
+	if config.Models != nil {
+		in = in.WithModels(*config.Models)
+	}
 	if _, err := in.Open(); err != nil {
 		return nil, err
 	}

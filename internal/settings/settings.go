@@ -87,7 +87,7 @@ func Load(flags Values) (*Settings, error) {
 		under(userDir("XDG_STATE_HOME", ".local/state"), "exec"))
 	s.DispatchCap = resolve(s, "dispatchCap", flags.DispatchCap, candidate[*int]{}, file.DispatchCap, new(3))
 	s.CommandRouting = resolve(s, "commandRouting", flags.CommandRouting, none, file.CommandRouting, RouteProxy)
-	s.Models = cmp.Or(resolve(s, "models", nil, candidate[*Models]{}, file.Models, nil), new(Models))
+	s.Models = resolve(s, "models", nil, candidate[*Models]{}, file.Models, nil)
 	for _, setting := range s.All {
 		// Such a directory would be made under that very name, wherever the command ran.
 		if text, _ := setting.Value.(string); strings.HasSuffix(setting.Key, "Dir") && strings.IndexAny(text, "~$") == 0 {
