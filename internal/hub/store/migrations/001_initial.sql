@@ -134,3 +134,18 @@ CREATE TABLE passes (
     doc        TEXT    NOT NULL
 );
 CREATE INDEX passes_by_expiry ON passes (expires_at);
+
+-- One row at most: until when a hub with --notify wants notices kept.
+CREATE TABLE subscription (
+    id   INTEGER PRIMARY KEY,
+    ends INTEGER NOT NULL
+);
+
+-- What is still to be posted. A hub that takes one moves its due_at, which keeps the others off.
+CREATE TABLE notices (
+    seq    INTEGER PRIMARY KEY AUTOINCREMENT,
+    due_at INTEGER NOT NULL,
+    tries  INTEGER NOT NULL,
+    doc    TEXT    NOT NULL
+);
+CREATE INDEX notices_by_due ON notices (due_at, seq);
