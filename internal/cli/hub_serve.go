@@ -1,12 +1,14 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"crypto/tls"
 	"errors"
 	"fmt"
 	"log/slog"
 	"net"
+	"net/url"
 	"os"
 	"strconv"
 	"strings"
@@ -19,11 +21,15 @@ import (
 	"owenwork/internal/hub/store"
 )
 
+// notifyVariable keeps a chat tool's URL, which is a secret, out of the list of processes.
+const notifyVariable = "OWENWORK_NOTIFY"
+
 type serveCommand struct {
 	config            hub.Config
 	listen            string
 	certFile, keyFile string
 	behindProxy       bool
+	notify            string
 }
 
 func newServe() *cobra.Command {
@@ -49,6 +55,7 @@ unless it has a certificate, or is behind a proxy that has one.`,
 	flags.BoolVar(&c.behindProxy, "behind-proxy", false, "a reverse proxy does the TLS, and sets X-Forwarded-For")
 	flags.DurationVar(&c.config.LeaseTTL, "lease-ttl", hub.DefaultLeaseTTL, "the silence after which a lease lapses")
 	flags.DurationVar(&c.config.Pickup, "pickup", hub.DefaultPickup, "how long a claim waits for first contact")
+	flags.StringVar(&c.notify, "notify", "", "post JSON to this `URL` when something needs a person or an instance ends (default: $"+notifyVariable+")")
 	cmd.MarkFlagsRequiredTogether("tls-cert", "tls-key")
 	return cmd
 }
@@ -58,6 +65,10 @@ func (c *serveCommand) run(cmd *cobra.Command, _ []string) error {
 	defer stop()
 	if c.config.LeaseTTL <= 0 || c.config.Pickup <= 0 {
 		return usagef("--lease-ttl and --pickup must be above zero")
+	}
+	c.notify = strings.TrimSpace(cmp.Or(c.notify, os.Getenv(notifyVariable)))
+	if to, err := url.Parse(c.notify); c.notify != "" && (err != nil || to.Host == "" || to.Scheme != "http" && to.Scheme != "https") {
+		return usagef("--notify (or $%s) must be a URL that begins with https:// or http://", notifyVariable)
 	}
 	listener, origin, err := c.open()
 	if err != nil {
@@ -75,6 +86,11 @@ func (c *serveCommand) run(cmd *cobra.Command, _ []string) error {
 	h, err := hub.Open(ctx, c.config)
 	if err != nil {
 		return err
+	}
+	if c.notify != "" {
+		if err := h.Subscribe(ctx); err != nil {
+			return errors.Join(err, h.Close())
+		}
 	}
 	fmt.Println(origin)
 	return errors.Join(c.serve(ctx, h, listener), h.Close())
@@ -119,6 +135,11 @@ func (c *serveCommand) serve(ctx context.Context, h *hub.Hub, listener net.Liste
 	log.Info("serving", "db", store.Name(c.config.DB), "listen", listener.Addr())
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() error { h.Watch(ctx, "", log); return nil })
-	group.Go(func() error { return api.Serve(ctx, listener, api.Public(h, c.behindProxy, log), log) })
+	group.Go(func() error {
+		return api.Serve(ctx, listener, api.Measured(h, api.Public(h, c.behindProxy, log), log), log)
+	})
+	if c.notify != "" {
+		group.Go(func() error { h.Notify(ctx, c.notify, log); return nil })
+	}
 	return group.Wait()
 }

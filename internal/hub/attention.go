@@ -13,16 +13,21 @@ import (
 func (h *Hub) attend(tx *store.Tx, root *store.Flow) {
 	for _, f := range root.Family() {
 		for _, name := range unreviewed(tx, f) {
-			var state protocol.StepState
+			var need protocol.StepStatus
 			if rows := needs(f, name, 1, tx.Now); len(rows) > 0 {
-				state = rows[0].State
+				need = rows[0]
 			}
-			tx.SetNeed(f, name, state)
+			if tx.SetNeed(f, name, need.State) {
+				announceNeed(tx, f, need)
+			}
 		}
 	}
 	// The record of a running family is not kept up, which would cost a write a step.
-	if tx.Overview(root).State != protocol.Running || !surelyRunning(root) {
-		tx.SetOverview(root, summarize(root, stepStatuses(root, tx.Now)))
+	if before := tx.Overview(root).State; before != protocol.Running || !surelyRunning(root) {
+		summary := summarize(root, stepStatuses(root, tx.Now))
+		if tx.SetOverview(root, summary); summary.State != before {
+			announceState(tx, root, summary.State)
+		}
 	}
 }
 

@@ -156,13 +156,6 @@ func attempt(tx *store.Tx, f *store.Flow, run *store.Run) protocol.Attempt {
 	return protocol.Attempt{
 		Run: run.ID, Seq: run.Seq, Step: run.Step, Key: run.Key, Number: slices.Index(f.History(run.Task), run.Run) + 1,
 		Principal: run.Principal, StartedAt: protocol.At(run.ClaimedAt), EndedAt: protocol.At(run.EndedAt),
-		Outcome: outcome(run), Note: run.Note, LogEnd: tx.LogEnd(f, run),
+		Outcome: run.Ending(), Note: run.Note, LogEnd: tx.LogEnd(f, run),
 	}
-}
-
-func outcome(run *store.Run) string {
-	if run.Live() {
-		return "running"
-	}
-	return cmp.Or(string(run.Outcome), "lapsed")
 }

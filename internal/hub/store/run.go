@@ -35,7 +35,8 @@ type Run struct {
 	// Meter has its share of the budget, and what it has spent. [Flow.Report] changes the latter.
 	Meter budget.Meter `json:"meter,omitzero"`
 
-	dirty bool
+	dirty    bool
+	observed observed
 }
 
 // A Reply is how a submitted value was answered.
@@ -97,6 +98,7 @@ func (r *Run) Session() string {
 
 func (tx *Tx) saveRun(f *Flow, run *Run) {
 	run.dirty = false
+	tx.observe(f, run)
 	if !run.Live() {
 		run.Request = ""
 	}
@@ -114,6 +116,7 @@ func (tx *Tx) readRuns(n *news, since int64) {
 		[]any{n.seq, since}, []any{&seq, &request, &doc}, func() {
 			run := &Run{Run: &engine.Run{Seq: seq}, Request: request.String}
 			tx.decode(doc, run)
+			run.observed = run.progress()
 			n.runs = append(n.runs, run)
 		})
 }

@@ -55,6 +55,7 @@ type Store struct {
 	leaseTTL time.Duration
 	clock    clock
 	dialect  dialect
+	observer atomic.Pointer[func(Activity)]
 
 	// Only the loop touches these.
 	conn     conn
