@@ -35,7 +35,7 @@ func newFlow() *cobra.Command {
 	o := new(operator)
 	cmd := group("flow", "Publish workflows, and start, inspect and answer their instances",
 		o.push(), o.start(), o.list(), o.status(), o.show(), o.logs(),
-		o.provide(), o.accept(), o.reject(), o.retry(), o.skip(), o.retract(), o.adopt(), o.cancel())
+		o.provide(), o.accept(), o.reject(), o.retry(), o.skip(), o.retract(), o.adopt(), o.budget(), o.cancel(), o.clean())
 	o.addFlags(cmd)
 	return cmd
 }

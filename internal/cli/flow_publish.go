@@ -95,18 +95,22 @@ func (o *operator) publish(ctx context.Context, defs []*workflow.Def) error {
 
 func (o *operator) start() *cobra.Command {
 	var inputs []string
+	var limit budgetFlags
 	cmd := &cobra.Command{
 		Use:     "start NAME",
 		Short:   "Start an instance of a published workflow, and print its id",
 		Example: `  owenwork flow start nightly --input 'branch={"name": "main"}'`,
 		Args:    exactly("NAME"),
 		RunE: func(cmd *cobra.Command, args []string) error {
+			if err := limit.check(cmd); err != nil {
+				return err
+			}
 			provide, err := readInputs(inputs)
 			if err != nil {
 				return err
 			}
 			return o.with(cmd.Context(), false, func(ctx context.Context) error {
-				response, err := o.client.Start(ctx, protocol.StartRequest{Name: args[0], Provide: provide, RequestID: rand.Text()})
+				response, err := o.client.Start(ctx, protocol.StartRequest{Name: args[0], Provide: provide, Budget: limit.Amount, RequestID: rand.Text()})
 				if err != nil {
 					return err
 				}
@@ -115,6 +119,7 @@ func (o *operator) start() *cobra.Command {
 		},
 	}
 	addInputFlag(cmd, &inputs)
+	limit.add(cmd)
 	return cmd
 }
 

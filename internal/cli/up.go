@@ -27,6 +27,7 @@ type upCommand struct {
 	cap         int
 	new, keep   bool
 	json        bool
+	budget      budgetFlags
 }
 
 func newUp() *cobra.Command {
@@ -49,6 +50,7 @@ failed or edited ones run again. It exits 0 only when the workflow is done.`,
 	addJSONFlag(cmd.Flags(), &c.json)
 	cmd.Flags().IntVar(&c.cap, "cap", max(runtime.NumCPU(), 3), "run at most `N` commands and agents at once")
 	addHarnessFlag(cmd, &c.harness)
+	c.budget.add(cmd)
 	cmd.Flags().BoolVar(&c.new, "new", false, "start a new instance even if there is one to resume")
 	cmd.Flags().BoolVar(&c.keep, "keep", false, "resume although files have changed since finished steps saw them")
 	return cmd
@@ -61,6 +63,9 @@ func (c *upCommand) run(cmd *cobra.Command, args []string) error {
 	case c.new && c.keep:
 		return usagef("--new starts again and --keep resumes; give only one")
 	}
+	if err := c.budget.check(cmd); err != nil {
+		return err
+	}
 	job, err := c.job(args[0])
 	if err != nil {
 		return err
@@ -68,6 +73,11 @@ func (c *upCommand) run(cmd *cobra.Command, args []string) error {
 	agents, err := runnerHarness(cmd, c.harness)
 	if err := cmp.Or(err, exportHarness(agents)); err != nil {
 		return err
+	}
+	if agents != nil {
+		if err := agents.Measures(c.budget.Amount); err != nil {
+			return usagef("%v", err)
+		}
 	}
 	db, again := chosenDB(c.db)
 	if store.IsURL(db) {
@@ -128,7 +138,7 @@ func (c *upCommand) repeated(cmd *cobra.Command) (flags []string) {
 	if cmd.Flags().Changed("cap") {
 		flags = append(flags, "--cap", strconv.Itoa(c.cap))
 	}
-	return flags
+	return append(flags, c.budget.words()...)
 }
 
 func (c *upCommand) job(file string) (job hub.Job, err error) {
@@ -141,7 +151,7 @@ func (c *upCommand) job(file string) (job hub.Job, err error) {
 	if err := hub.CheckInputs(job.Def, job.Inputs); err != nil {
 		return job, fmt.Errorf("--input: %w", err)
 	}
-	job.Up.File, job.Up.Harness = file, c.harness
+	job.Up.File, job.Up.Harness, job.Budget = file, c.harness, c.budget.Amount
 	job.Up.Dir, err = workingDir()
 	return job, err
 }
@@ -153,6 +163,8 @@ type upResult struct {
 	Stopped   protocol.State        `json:"stopped,omitempty"`
 	Refused   string                `json:"refused,omitempty"`
 	Artifacts map[string]upArtifact `json:"artifacts"`
+	Cost      *protocol.Cost        `json:"cost,omitempty"`
+	Branches  []protocol.Branch     `json:"branches,omitempty"`
 }
 
 type upArtifact struct {
@@ -171,10 +183,10 @@ func (c *upCommand) report(status *protocol.Status, artifacts []protocol.Artifac
 }
 
 func resultOf(status *protocol.Status, artifacts []protocol.Artifact) upResult {
-	result := upResult{Workflow: status.Workflow, Done: status.Done, Artifacts: map[string]upArtifact{}}
+	result := upResult{Workflow: status.Workflow, Done: status.Done, Artifacts: map[string]upArtifact{}, Cost: status.Cost, Branches: status.Branches}
 	if !status.Done {
-		if result.Stopped = protocol.Failed; status.Stopped() == protocol.Waiting {
-			result.Stopped = protocol.Waiting
+		if result.Stopped = status.Stopped(); result.Stopped == protocol.Cancelled {
+			result.Stopped = protocol.Failed
 		}
 	}
 	for _, a := range artifacts {

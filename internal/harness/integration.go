@@ -38,6 +38,8 @@ type Integration struct {
 	Models map[string]string `yaml:"models"`
 
 	Command string `yaml:"command"` // for spawn-cli
+	// Reports lists what the command writes to its usage file: usd, tokens or both.
+	Reports []string `yaml:"reports"`
 
 	Program      string   `yaml:"program"` // for claude and codex
 	Args         []string `yaml:"args"`

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"os"
 	"slices"
 	"strings"
@@ -27,6 +28,9 @@ var placeholders = []placeholder{
 	{"{skill}", "OWENWORK_SKILL", func(j Job) string { return j.Skill }},
 	{"{stage}", "OWENWORK_STAGE", func(j Job) string { return j.Stage }},
 	{"{model}", "OWENWORK_MODEL", func(j Job) string { return j.Model }},
+	{"{usage}", "OWENWORK_USAGE", Job.usagePath},
+	{"{budget_usd}", "OWENWORK_BUDGET_USD", func(j Job) string { return limitText(j.Budget.USD) }},
+	{"{budget_tokens}", "OWENWORK_BUDGET_TOKENS", func(j Job) string { return limitText(float64(j.Budget.Tokens)) }},
 }
 
 // A spawner runs a shell command and waits for it.
@@ -39,6 +43,9 @@ func newSpawner(in Integration) (Adapter, error) {
 	if strings.TrimSpace(in.Command) == "" {
 		return nil, errors.New("command is empty; write one such as `my-agent {packet} {output}`")
 	}
+	if i := slices.IndexFunc(in.Reports, func(measure string) bool { return measure != inUSD && measure != inTokens }); i >= 0 {
+		return nil, fmt.Errorf("reports has %q; it takes %s and %s", in.Reports[i], inUSD, inTokens)
+	}
 	return spawner{in, expand(in.Command)}, nil
 }
 
@@ -48,6 +55,9 @@ func (s spawner) Dispatch(ctx context.Context, job Job) (Result, error) {
 	if job.Prompt != "" {
 		job.Prompt += "\nGive your answer by writing that JSON object to the file " + job.OutputPath() + "\n"
 	}
+	if err := os.Remove(job.usagePath()); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return Result{Final: true}, fmt.Errorf("cannot remove the earlier usage: %w", errors.Unwrap(err))
+	}
 	said := &tail{}
 	log, masker := io.MultiWriter(said, job.Log), newMasker()
 	stdout, stderr := &maskedLog{to: log, masker: masker}, &maskedLog{to: log, masker: masker}
@@ -55,15 +65,19 @@ func (s spawner) Dispatch(ctx context.Context, job Job) (Result, error) {
 	stdout.flush()
 	stderr.flush()
 
+	usage, complete := s.usage(job)
+	result := Result{Usage: usage}
 	// What follows a limit notice is an exit, with any code, and no answer.
 	if _, exited := errors.AsType[exitError](err); err == nil || exited {
+		result.Final = complete
 		if info, missing := os.Stat(job.OutputPath()); missing != nil || info.Size() == 0 {
 			if limit := limitIn(said.lines(3), time.Now()); limit != nil {
-				return Result{}, limit
+				return result, limit
 			}
 		}
 	}
-	return Result{Delivered: err == nil}, err
+	result.Delivered = err == nil
+	return result, err
 }
 
 // expand replaces each placeholder with a reference to its variable that makes

@@ -43,6 +43,8 @@ func (in Integration) Measures(b budget.Amount) error {
 	switch {
 	case in.Adapter == Claude || b.IsZero():
 		return nil
+	case in.Adapter == SpawnCLI:
+		return in.reports(b)
 	case in.Adapter != Codex:
 		return fmt.Errorf("the harness %s reports no usage, so it cannot keep a budget; leave the budget out, or use --harness claude or codex", in.Name)
 	case b.USD > 0:

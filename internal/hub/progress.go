@@ -4,6 +4,7 @@ import (
 	"context"
 	"time"
 
+	"owenwork/internal/budget"
 	"owenwork/internal/engine"
 	"owenwork/internal/hub/store"
 	"owenwork/internal/protocol"
@@ -17,6 +18,7 @@ type Progress struct {
 	// Maps are the map steps that have begun, in file order.
 	Maps                 []MapReport
 	StepsDone, StepCount int
+	Account              budget.Account
 	// Busy says that a run is live, or that a command is on offer or only delayed.
 	Busy bool
 	// Next is the command that is due first, when none is running or due now.
@@ -31,6 +33,7 @@ type RunReport struct {
 	Started, Ended time.Time
 	// Succeeded and Failed are both false for a run that was handed back.
 	Succeeded, Failed bool
+	Spent             budget.Amount
 	// New says that no earlier look has reported it.
 	New bool
 }
@@ -61,7 +64,7 @@ type position struct {
 // Progress reports on an instance, and moves the cursor on.
 func (h *Hub) Progress(ctx context.Context, id string, cursor *Cursor) (Progress, error) {
 	return view(ctx, h, id, func(tx *store.Tx, f *store.Flow) (Progress, error) {
-		var progress Progress
+		progress := Progress{Account: account(f)}
 		var next protocol.StepStatus
 		for _, m := range f.Family() {
 			prefix := callers(m)
@@ -118,7 +121,7 @@ func (c *Cursor) advance(f *store.Flow, prefix string) (reports []RunReport) {
 		failed := run.Setback != nil || run.SentBack != ""
 		reports = append(reports, RunReport{
 			Step: prefix + run.Step, Key: run.Key, Note: run.Note, Started: run.ClaimedAt, Ended: run.EndedAt,
-			Succeeded: run.Outcome == engine.OK && !failed, Failed: failed, New: i >= at.seen,
+			Succeeded: run.Outcome == engine.OK && !failed, Failed: failed, Spent: run.Charge(), New: i >= at.seen,
 		})
 		if run.Live() {
 			at.live = append(at.live, i)

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"owenwork/internal/budget"
 	"owenwork/internal/engine"
 	"owenwork/internal/hub/store"
 	"owenwork/internal/protocol"
@@ -18,6 +19,8 @@ type Job struct {
 	Def    *workflow.Def
 	Inputs map[string]json.RawMessage
 	Up     protocol.Up
+	// Budget is the new total. A measure that is zero stays as the instance has it.
+	Budget budget.Amount
 }
 
 // def returns the job's version of the workflow that f runs, or f's own if the job has none.
@@ -211,6 +214,7 @@ func isShielded(a *engine.Artifact) bool { return a.State == engine.Green && a.T
 func (h *Hub) Resume(ctx context.Context, id string, job Job, since time.Time) error {
 	_, err := h.operate(ctx, id, func(tx *store.Tx, f *store.Flow) (string, error) {
 		f.Up, f.Library = job.Up, job.keep(tx)
+		setBudget(f, job.Budget)
 		for _, m := range f.Family() {
 			if m.Cancelled() {
 				continue

@@ -68,7 +68,13 @@ func next(b *strings.Builder, s *protocol.Status, place Place) {
 			}
 		}
 	}
-	if s.Up != nil && !place.UpRunning && !s.Terminal {
+	broke := s.Cost != nil && slices.ContainsFunc(s.Steps, protocol.StepStatus.OutOfBudget)
+	switch stopped := s.Up != nil && !place.UpRunning && !s.Terminal; {
+	case broke && stopped:
+		hints = append(hints, hint{place.Up(*s.Up, raised(s.Cost.Account)...), "raise the budget, and run what is left"})
+	case broke:
+		hints = append(hints, hint{place.flow("budget", s.Workflow, nil, raised(s.Cost.Account)...), "raise the budget"})
+	case stopped:
 		hints = append(hints, hint{place.Up(*s.Up), "run what is left"})
 	}
 	for _, pool := range s.Unserved {

@@ -125,6 +125,9 @@ func (p *Progress) line(run hub.RunReport) string {
 	case run.Failed:
 		look.mark, look.style = "✗", red
 	}
+	if !run.Spent.IsZero() {
+		note = run.Spent.String() + "  " + note
+	}
 	mark, took := look.mark, fmt.Sprintf("%7s", Duration(run.Ended.Sub(run.Started)))
 	if p.live {
 		mark, took = look.style.Render(mark), faint.Render(took)
@@ -165,6 +168,9 @@ func (p *Progress) footerOf(running []hub.RunReport, progress hub.Progress, now 
 	doing := fmt.Sprintf("%d running", count)
 	if count == 0 {
 		doing = "waiting to run the next"
+	}
+	if a := progress.Account; !a.Spent.IsZero() || !a.Limit.IsZero() {
+		doing += ", spent " + a.String()
 	}
 	footer = append(footer, faint.Render(fmt.Sprintf("%d of %d steps done, %s", progress.StepsDone, progress.StepCount, doing)))
 	for i := range footer {

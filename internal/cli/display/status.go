@@ -34,7 +34,7 @@ func lookOf(state protocol.StepState) look {
 		return look{"●", cyan}
 	case state == protocol.StepFailed:
 		return look{"✗", red}
-	case state.NeedsPerson():
+	case state.NeedsPerson() || state == protocol.StepBudget:
 		return look{"?", yellow}
 	case state == protocol.StepBlocked:
 		return look{"·", faint}
@@ -49,6 +49,11 @@ func Status(w io.Writer, s *protocol.Status, place Place, now time.Time) {
 	b.WriteString("\n")
 	stepTable(&b, s.Steps, now)
 	tails(&b, s.Steps)
+	if len(s.Branches) <= 1 { // otherwise their table has the costs
+		attempts(&b, s.Cost)
+	}
+	branchTable(&b, s.Branches)
+	total(&b, s.Cost)
 	next(&b, s, place)
 	fmt.Fprint(styled(w), b.String())
 }
@@ -58,6 +63,8 @@ func Stopped(w io.Writer, s *protocol.Status, place Place, now time.Time) {
 	if s.Done {
 		var b strings.Builder
 		heading(&b, s)
+		branchTable(&b, s.Branches)
+		total(&b, s.Cost)
 		fmt.Fprint(styled(w), b.String())
 		return
 	}
@@ -68,7 +75,7 @@ func Stopped(w io.Writer, s *protocol.Status, place Place, now time.Time) {
 }
 
 func heading(b *strings.Builder, s *protocol.Status) {
-	style := map[protocol.State]lipgloss.Style{protocol.Done: green, protocol.Running: cyan, protocol.Failed: red, protocol.Waiting: yellow}[s.State]
+	style := map[protocol.State]lipgloss.Style{protocol.Done: green, protocol.Running: cyan, protocol.Failed: red, protocol.Waiting: yellow, protocol.OutOfBudget: yellow}[s.State]
 	fmt.Fprintf(b, "%s %s: %d of %d steps done %s\n", bold.Render(Line(s.Def)), style.Bold(true).Render(Line(string(s.State))),
 		s.StepsDone, s.StepCount, faint.Render("("+Line(s.Workflow)+")"))
 	for _, line := range []string{s.Title, s.CancelReason} {
@@ -113,6 +120,9 @@ func detail(step protocol.StepStatus, now time.Time) string {
 		lead = "for " + Duration(step.Until.Time().Sub(now))
 	case step.State == protocol.StepReady && step.Kind != protocol.KindCommand:
 		lead = "waits for " + taker(step.Kind)
+	}
+	if !step.Spent.IsZero() {
+		lead += "  " + step.Spent.String()
 	}
 	return strings.TrimSpace(lead + "  " + Line(step.Detail))
 }

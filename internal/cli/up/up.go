@@ -56,7 +56,10 @@ func Run(ctx context.Context, options Options) error {
 	s := &session{Options: options, began: time.Now().Truncate(time.Millisecond)}
 	s.cursor.Agents = options.Up.Harness != ""
 	s.log = slog.New(slog.NewTextHandler(options.Progress, &slog.HandlerOptions{Level: slog.LevelWarn, ReplaceAttr: withoutTime}))
-	var err error
+	warning, err := s.checkCheckout(ctx)
+	if err != nil {
+		return err
+	}
 	if s.hub, err = hub.Open(ctx, hub.Config{DB: options.DB}); err != nil {
 		return unlessInterrupted(ctx, err)
 	}
@@ -77,6 +80,9 @@ func Run(ctx context.Context, options Options) error {
 		if err := s.folder.markStopped(finishedOnce); err != nil {
 			return errors.Join(err, s.hub.Close())
 		}
+	}
+	if warning != "" && !s.resumed {
+		s.sayf("Warning: %s", warning)
 	}
 	status, artifacts, err := s.run(ctx)
 	if !exists(s.DB) {
@@ -182,6 +188,7 @@ func (s *session) read(ctx context.Context) (*protocol.Status, []protocol.Artifa
 	if err != nil {
 		return nil, nil, err
 	}
+	s.tidy(ctx, status)
 	artifacts, err := s.hub.Artifacts(ctx, s.id, "")
 	if err != nil {
 		return nil, nil, err

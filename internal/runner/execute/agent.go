@@ -15,6 +15,7 @@ import (
 	"owenwork/internal/process"
 	"owenwork/internal/protocol"
 	"owenwork/internal/runner/state"
+	"owenwork/internal/runner/worktree"
 	"owenwork/internal/workflow"
 )
 
@@ -36,7 +37,7 @@ func (w *Worker) delegate(ctx context.Context, slot *state.Slot, order *protocol
 	}
 	log.Info("starting an agent", "step", order.Step, "harness", w.cfg.Harness.Name, "dir", workdir(order))
 	meter := startMeter(ctx, w.cfg.Client, slot.RunRef)
-	answer, result, failure := w.converse(ctx, slot, order, printed, meter.set)
+	answer, result, failure := w.converse(ctx, slot, order, printed, meter.set, log)
 	slot.Progress.Group = process.Group{}
 	meter.stop()
 
@@ -68,9 +69,13 @@ func (w *Worker) delegate(ctx context.Context, slot *state.Slot, order *protocol
 	return nil
 }
 
-func (w *Worker) converse(ctx context.Context, slot *state.Slot, order *protocol.Order, printed io.Writer, spent func(harness.Usage)) (
+func (w *Worker) converse(ctx context.Context, slot *state.Slot, order *protocol.Order, printed io.Writer, spent func(harness.Usage), log *slog.Logger) (
 	answer *state.Answer, _ harness.Result, _ error,
 ) {
+	tree, err := worktree.Enter(ctx, order, log)
+	if err != nil {
+		return nil, harness.Result{Final: true}, err
+	}
 	adapter, err := w.cfg.Harness.Open()
 	job, jobErr := w.job(slot, order)
 	if err := cmp.Or(err, w.cfg.Harness.Measures(order.Share), checkWorkdir(order), jobErr); err != nil {
@@ -84,6 +89,9 @@ func (w *Worker) converse(ctx context.Context, slot *state.Slot, order *protocol
 		answer, refusal = readAnswer(slot.RunRef, order, text)
 		return refusal
 	})
+	if err == nil && answer.Ask == nil && answer.Reject == nil {
+		err = tree.Commit(ctx, order)
+	}
 	return answer, result, err
 }
 

@@ -17,6 +17,7 @@ import (
 	"owenwork/internal/protocol"
 	"owenwork/internal/runner/logstream"
 	"owenwork/internal/runner/state"
+	"owenwork/internal/runner/worktree"
 	"owenwork/internal/workflow"
 )
 
@@ -32,6 +33,7 @@ func (w *Worker) perform(ctx context.Context, slot *state.Slot, order *protocol.
 	if ctx.Err() != nil {
 		return nil, context.Cause(ctx)
 	}
+	tree, failure := worktree.Enter(ctx, order, log)
 	packet, err := protocol.Marshal(order)
 	if err != nil {
 		return nil, err
@@ -45,7 +47,12 @@ func (w *Worker) perform(ctx context.Context, slot *state.Slot, order *protocol.
 	}
 
 	started := time.Now()
-	exit, failure := w.run(ctx, slot, order, printed)
+	var exit *process.Exit
+	if failure == nil {
+		exit, failure = w.run(ctx, slot, order, printed)
+	} else {
+		w.capture.Reset()
+	}
 	slot.Progress.Group = process.Group{}
 	if exit != nil && exit.Stopped && failure == nil {
 		return nil, context.Cause(ctx)
@@ -68,6 +75,9 @@ func (w *Worker) perform(ctx context.Context, slot *state.Slot, order *protocol.
 		}
 	} else if failure == nil {
 		receipt.Payload, failure = w.payload(output)
+	}
+	if failure == nil && exit.Signal == "" && exit.Code == 0 {
+		failure = tree.Commit(ctx, order)
 	}
 	if result.Receipt, err = encode(receipt, failure); err != nil {
 		return nil, err

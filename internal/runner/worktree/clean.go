@@ -16,8 +16,9 @@ type Scope struct {
 // Remains is what a clean-up has left of a branch and its worktree.
 type Remains struct {
 	Branch string `json:"branch"`
-	// Exists says that the branch is still there.
-	Exists bool `json:"exists"`
+	// Exists says that the branch is still there, and Deleted that this clean-up took it.
+	Exists  bool `json:"-"`
+	Deleted bool `json:"-"`
 	// Dir is the worktree, if it was kept, and Why the reason.
 	Dir string `json:"dir,omitempty"`
 	Why string `json:"why,omitempty"`
@@ -43,7 +44,7 @@ func (r Repo) Clean(ctx context.Context, branch string, scope Scope) (Remains, e
 		left.Dir, left.Why = t.root, why.Error()
 	} else if scope.Branch {
 		_, unmerged := git(ctx, r.top, "branch", "--delete", branch)
-		left.Exists = unmerged != nil
+		left.Exists, left.Deleted = unmerged != nil, unmerged == nil
 	}
 	return left, nil
 }
