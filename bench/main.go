@@ -1,5 +1,6 @@
 // Command bench measures owenwork against its targets, each beside its floor in the same run.
-// It needs Linux, for /proc.
+// It needs Linux, for /proc. P3, P4, P5 and P7 also need OWENWORK_TEST_POSTGRES, the URL
+// of a database in which it may make schemas. There it runs River and DBOS beside us.
 //
 //	go -C bench run . [-rounds N] [P1 P2 ...]
 package main
@@ -27,7 +28,11 @@ var benchmarks = []struct {
 }{
 	{"P1", independentSteps},
 	{"P2", chain},
+	{"P3", withPostgres(manyChainsOnSQLite)},
+	{"P4", withPostgres(manyChainsOnPostgres)},
+	{"P5", withPostgres(oneChain)},
 	{"P6", fanOut},
+	{"P7", withPostgres(fullStore)},
 	{"P8", loudCommand},
 	{"P9", idle},
 	{"P10", longJournal},

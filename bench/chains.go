@@ -1,0 +1,127 @@
+package main
+
+import (
+	"fmt"
+	"os"
+	"time"
+)
+
+const (
+	// Throughput is measured on a burst of short chains, and latency on long ones in turn.
+	shortChain, burst = 3, 2000
+	longChain, inTurn = 20, 25
+
+	finishedInstances, waitingInstances = 100_000, 10_000
+
+	peerFigures = "River %s, DBOS %s (River without a transaction %s)"
+)
+
+// A contender sets itself up on an empty database, for chains of no-op steps.
+// Its run starts so many chains, and returns when they are done.
+type contender func(length, workers int) (run func(chains int), stop func())
+
+func lastStep(length int) string { return fmt.Sprint("step", length-1) }
+
+func (l *lab) ourChains(empty func() database) contender {
+	return func(length, workers int) (func(int), func()) {
+		h := l.serve(empty(), trueSteps(length, true))
+		c := h.hire(workers, "w", lastStep(length), nil)
+		return c.run, func() {
+			c.dismiss()
+			h.stop()
+		}
+	}
+}
+
+// throughput measures the time a step in a burst, with the starting of the chains included.
+func throughput(open contender) func() time.Duration {
+	return func() time.Duration {
+		run, stop := open(shortChain, workers)
+		defer stop()
+		run(2 * workers) // connections are made, and statements prepared
+		return timed(func() { run(burst) }) / (burst * shortChain)
+	}
+}
+
+// latency measures the time a step when there is one chain at a time.
+func latency(open contender) func() time.Duration {
+	return func() time.Duration {
+		run, stop := open(longChain, 1)
+		defer stop()
+		run(1)
+		return timed(func() {
+			for range inTurn {
+				run(1)
+			}
+		}) / (inTurn * longChain)
+	}
+}
+
+func perSecond(step time.Duration) string { return fmt.Sprintf("%.0f/s", 1/step.Seconds()) }
+
+// withPostgres makes a benchmark count as missed, and say why, when there is no server.
+func withPostgres(run func(*lab) []figure) func(*lab) []figure {
+	return func(l *lab) []figure {
+		if os.Getenv(postgresVariable) == "" {
+			return []figure{{what: "not measured: set " + postgresVariable}}
+		}
+		return run(l)
+	}
+}
+
+func manyChainsOnSQLite(l *lab) []figure   { return l.manyChains("SQLite", l.sqlite, 2) }
+func manyChainsOnPostgres(l *lab) []figure { return l.manyChains("PostgreSQL", postgres, 1) }
+
+func (l *lab) manyChains(store string, empty func() database, target float64) []figure {
+	m := l.medians(throughput(l.ourChains(empty)), throughput(riverChains), throughput(dbosChains), throughput(looseRiverChains))
+	ratio := min(m[1], m[2]).Seconds() / m[0].Seconds()
+	return []figure{{
+		what:     "3-step chains, 64 workers, " + store,
+		measured: fmt.Sprintf("%s, %.2fx the faster", perSecond(m[0]), ratio),
+		floor:    fmt.Sprintf(peerFigures, perSecond(m[1]), perSecond(m[2]), perSecond(m[3])),
+		target:   fmt.Sprintf("at least %.0fx", target),
+		holds:    ratio >= target,
+	}}
+}
+
+func oneChain(l *lab) []figure {
+	m := l.medians(latency(l.ourChains(l.sqlite)), latency(riverChains), latency(dbosChains), latency(looseRiverChains))
+	ratio := m[0].Seconds() / min(m[1], m[2]).Seconds()
+	return []figure{{
+		what:     "one 20-step chain, SQLite",
+		measured: fmt.Sprintf("%s a step, %.2f of the faster", millis(m[0]), ratio),
+		floor:    fmt.Sprintf(peerFigures, millis(m[1]), millis(m[2]), millis(m[3])),
+		target:   "at most two thirds",
+		holds:    ratio <= 2.0/3,
+	}}
+}
+
+func fullStore(l *lab) []figure {
+	return []figure{l.fullStore("SQLite", l.sqlite), l.fullStore("PostgreSQL", postgres)}
+}
+
+// fullStore fills one store, through the hub, and keeps it for every round.
+func (l *lab) fullStore(store string, empty func() database) figure {
+	h := l.serve(empty(), trueSteps(shortChain, true))
+	defer h.stop()
+	h.publish("name: finished\nsteps:\n" + trueSteps(1, false))
+	h.publish("name: waiting\ninputs: [{name: go, seedOwed: true}]\nsteps: [{name: step, consumes: [go], produces: [out]}]\n")
+	filling := h.hire(workers, "finished", lastStep(1), nil)
+	filling.run(finishedInstances)
+	filling.start("waiting", waitingInstances)
+	filling.dismiss()
+
+	full := func(length, workers int) (func(int), func()) {
+		c := h.hire(workers, "w", lastStep(length), nil)
+		return c.run, c.dismiss
+	}
+	m := l.medians(throughput(full), throughput(l.ourChains(empty)))
+	ratio := m[0].Seconds() / m[1].Seconds()
+	return figure{
+		what:     "110,000 instances stored, " + store,
+		measured: fmt.Sprintf("%s a step, %.2fx", millis(m[0]), ratio),
+		floor:    millis(m[1]) + " on none",
+		target:   "within 1.5x",
+		holds:    ratio <= 1.5,
+	}
+}
