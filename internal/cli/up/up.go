@@ -177,7 +177,10 @@ func (s *session) run(ctx context.Context) (*protocol.Status, []protocol.Artifac
 	}
 	ctx = context.WithoutCancel(ctx)
 	status, artifacts, err := s.read(ctx)
-	if err == nil && !status.Terminal {
+	if err != nil {
+		return nil, nil, err
+	}
+	if s.tidy(ctx, status); !status.Terminal {
 		err = s.folder.markStopped(s.tree(ctx))
 	}
 	return status, artifacts, err
@@ -188,7 +191,6 @@ func (s *session) read(ctx context.Context) (*protocol.Status, []protocol.Artifa
 	if err != nil {
 		return nil, nil, err
 	}
-	s.tidy(ctx, status)
 	artifacts, err := s.hub.Artifacts(ctx, s.id, "")
 	if err != nil {
 		return nil, nil, err
