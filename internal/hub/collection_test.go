@@ -241,3 +241,10 @@ func TestAnIrreversibleMapThatNeverBeganTakesNewElements(t *testing.T) {
 		b.pay("sum")
 	})
 }
+
+func TestOneSweepClaimsSeveralElementsOfAnIrreversibleMap(t *testing.T) {
+	scenario(t, fan(", terminal: true, parallel: 2"), func(b *bench) {
+		b.seal(b.take("list"), members(2))
+		equal(b, len(ok(b.hub.WhatsNext(b.ctx, runner, protocol.WhatsNextRequest{Workflow: b.id}))(b).Orders), 2)
+	})
+}

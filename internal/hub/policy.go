@@ -113,7 +113,10 @@ func mayRepeat(f *store.Flow, step *workflow.Step, task engine.Task) bool {
 	}
 	// Elements are replaced all at once, so the first run to begin speaks for every earlier set.
 	runs := f.RunsOf(step)
-	first := slices.IndexFunc(runs, func(run *engine.Run) bool { return f.Run(run.ID).Contacted })
+	first := slices.IndexFunc(runs, func(r *engine.Run) bool {
+		run := f.Run(r.ID) // nil during the sweep that claims it
+		return run != nil && run.Contacted
+	})
 	if first < 0 {
 		return false
 	}

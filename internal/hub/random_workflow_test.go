@@ -17,6 +17,12 @@ func randomWorkflow(t *rapid.T, name string, callees []string, irreversible map[
 	type source struct{ collection, suffix string }
 	steps, singles, sources := "", []string{"in"}, []source{}
 	n := rapid.IntRange(1, 2+2*len(callees)).Draw(t, "steps")
+	// Left to chance, few runs would get as far as a map.
+	opening := pick(t, "opening", []string{"collection", "map"}, nil)
+	if len(callees) < 2 {
+		opening = nil
+	}
+	n = max(n, len(opening))
 	for i := range n {
 		step, output := fmt.Sprint("s", i), fmt.Sprint("o", i)
 		consumes := strings.Join(rapid.SliceOfNDistinct(rapid.SampledFrom(singles), 1, 2, rapid.ID).Draw(t, "consumes"), ", ")
@@ -26,6 +32,9 @@ func randomWorkflow(t *rapid.T, name string, callees []string, irreversible map[
 		}
 		if len(callees) > 0 {
 			shapes = append(shapes, "call", "call", "call")
+		}
+		if i < len(opening) {
+			shapes = opening[i : i+1]
 		}
 		shape, produces, made := pick(t, "shape", shapes...), output, []string{output}
 		more := pick(t, "more", "", "", ", maxAttempts: 2", ", cadence: 1m", ", parallel: 2", ", x: {owenwork: {onFailure: reject}}", ", onCancel: {consumes: []}", ", workdirFrom: in.dir")
