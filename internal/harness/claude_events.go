@@ -116,24 +116,24 @@ func limitOf(status int) *LimitError {
 }
 
 func (e *claudeEvent) readMessage(t *transcript) {
+	// Each block of a response comes as an event of its own, with the same usage.
+	if usage := e.Message.Usage.usage(); usage.Tokens() > 0 && !t.responses[e.Message.ID] {
+		t.responses[e.Message.ID] = true
+		t.limit, t.ended, t.Final = nil, false, false
+		t.spend(t.Usage.Plus(usage))
+	}
 	for _, block := range e.Message.Content {
 		switch {
 		case block.Type == "text" && e.Type == "assistant":
 			t.hear(block.Text)
 		case block.Type == "tool_use":
-			t.note("> "+block.Name, block.Input.subject())
+			if t.note("> "+block.Name, block.Input.subject()); block.Name != "StructuredOutput" {
+				t.goOn()
+			}
 		case block.IsError:
 			t.note("!", block.Content)
+			t.goOn()
 		}
-	}
-	// Each block of a response comes as an event of its own, with the same usage.
-	if usage := e.Message.Usage.usage(); usage.Tokens() > 0 && !t.responses[e.Message.ID] {
-		t.responses[e.Message.ID] = true
-		t.limit, t.Final = nil, false
-		// A response that carries the answer is the last, and to stop it would waste them all.
-		t.ended = len(e.Message.Content) > 0 && e.Message.Content[0].Name == "StructuredOutput"
-		t.spend(t.Usage.Plus(usage))
-		t.ended = false
 	}
 }
 

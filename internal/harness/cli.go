@@ -73,7 +73,6 @@ func (c cli) Dispatch(ctx context.Context, job Job) (Result, error) {
 		} else if !c.dialect.read(t, line) {
 			t.hear(string(line))
 		}
-		c.dialect.poll(t)
 	}}
 	err = supervise(affordable, job, append([]string{c.program}, args...), stdout, stderr)
 	stdout.flush()
@@ -134,7 +133,7 @@ func (t *transcript) deny(tool string) {
 	}
 }
 
-// spend records the job's usage so far, and stops an agent that would go on past its tokens.
+// spend records the job's usage so far.
 func (t *transcript) spend(usage Usage) {
 	if usage == t.Usage {
 		return
@@ -143,7 +142,11 @@ func (t *transcript) spend(usage Usage) {
 	if t.job.Spent != nil {
 		t.job.Spent(usage)
 	}
-	if most := t.job.Budget.Tokens; most > 0 && usage.Tokens() >= most && !t.ended {
+}
+
+// goOn stops an agent that is about to do more, if its budget is spent. One that is giving its answer is left to finish.
+func (t *transcript) goOn() {
+	if t.Usage.Amount().Reaches(t.job.Budget) {
 		t.overspent()
 	}
 }

@@ -54,9 +54,13 @@ func (u codexUsage) record(t *transcript) {
 	}
 }
 
-func (codex) read(t *transcript, line []byte) bool {
+func (c codex) read(t *transcript, line []byte) bool {
 	var e codexEvent
 	_ = json.Unmarshal(line, &e) // a field of an unexpected type is skipped, and the rest is still read
+	c.poll(t)
+	if e.Item.Status != "" { // which only the use of a tool has
+		t.goOn()
+	}
 	switch item := e.Item; e.Type + " " + item.Type {
 	case "thread.started ":
 		t.Conversation.ID = e.Thread
@@ -121,5 +125,5 @@ func (codex) poll(t *transcript) {
 	}
 	n, _ := io.Copy(&r.lines, io.NewSectionReader(file, r.offset, 1<<62)) // what is missed is read next time
 	r.offset += n
-	t.Final = t.ended
+	t.Final = t.ended // a failed turn too has recorded all that it spent
 }
