@@ -94,6 +94,12 @@ func renew[R any](ctx context.Context, h *Hub, p Principal, req protocol.Contact
 		return result, err
 	}
 	return updateRun(ctx, h, p, req.RunRef, func(tx *store.Tx, f *store.Flow, run *store.Run) (R, error) {
+		// An effect must not begin on inputs that have moved since the claim: its result would be refused.
+		if run.Live() && !run.Contacted && f.Def().Step(run.Step).Irreversible() {
+			if why := f.Stale(run.Run); why != "" {
+				end(f, run, engine.Released, "it was not begun, because "+why, tx.Now)
+			}
+		}
 		contact{tx.Now, req.Holder}.record(f, run)
 		return answer(tx.Now, f, run)
 	})

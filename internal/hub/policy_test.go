@@ -297,3 +297,13 @@ func TestAJudgeIsNotTakenForARemovedIrreversibleStep(t *testing.T) {
 		b.stands("waiting: deploy=held wait=approval")
 	})
 }
+
+func TestAnEffectDoesNotBeginOnInputsThatMovedSinceItsClaim(t *testing.T) {
+	scenario(t, "inputs: [{name: in}]\nsteps:\n"+command("pay", "in", "paid", ", terminal: true"), func(b *bench) {
+		run := b.offered("pay")[0]
+		b.provide("in", `{"sum":2}`)
+		equal(b, b.order(run).Order, nil)
+		b.pay("pay")
+		b.stands("done: pay=done")
+	})
+}
