@@ -23,6 +23,9 @@ func packet(f *store.Flow, run *engine.Run) *protocol.Order {
 	}
 	if _, index, _ := workflow.SplitPath(run.Key); index >= 0 {
 		order.Index = &index
+		if element := f.Artifact(run.Key); element != nil && order.Consumes[run.Key] == nil {
+			order.Element = element.Value
+		}
 	}
 	if step.Judge != nil {
 		order.Judge = step.Judge.Path

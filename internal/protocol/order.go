@@ -66,6 +66,8 @@ type Order struct {
 	Key      string `json:"key"`
 	// Index is the element's, on the order of a map step. The element is consumed under Key.
 	Index *int `json:"index,omitempty"`
+	// Element, which is ours, is its value for a step that consumes something built on it instead.
+	Element json.RawMessage `json:"element,omitempty"`
 	// Cause is the trigger of an evaluator's order.
 	Cause    string                     `json:"cause,omitempty"`
 	Inputs   []string                   `json:"inputs"`

@@ -57,19 +57,30 @@ func (w *Worker) env(slot *state.Slot, order *protocol.Order) []string {
 	})
 }
 
+// given returns an order's inputs by path, with its map's element if that is not one of them.
+func given(order *protocol.Order) map[string]json.RawMessage {
+	if order.Element == nil {
+		return order.Consumes
+	}
+	values := map[string]json.RawMessage{order.Key: order.Element}
+	maps.Copy(values, order.Consumes)
+	return values
+}
+
 // inputVariables returns the short scalar fields of an order's inputs.
 // When two would have one name, the first in alphabetical order has it.
 func inputVariables(order *protocol.Order) []string {
 	var env []string
 	taken, room := map[string]bool{}, maxFields
-	for _, path := range slices.Sorted(maps.Keys(order.Consumes)) {
+	values := given(order)
+	for _, path := range slices.Sorted(maps.Keys(values)) {
 		prefix := inputPrefix + variableName(path) + "_"
 		if path == order.Key {
 			prefix = itemPrefix
 		} else if strings.Contains(path, "[") {
 			continue
 		}
-		fields := fieldsOf(order.Consumes[path])
+		fields := fieldsOf(values[path])
 		for _, field := range slices.Sorted(maps.Keys(fields)) {
 			name := prefix + variableName(field)
 			text, ok := scalar(fields[field])
