@@ -34,7 +34,7 @@ type operator struct {
 func newFlow() *cobra.Command {
 	o := new(operator)
 	cmd := group("flow", "Publish workflows, and start, inspect and answer their instances",
-		o.push(), o.start(), o.list(), o.status(), o.show(), o.logs(),
+		o.push(), o.start(), o.list(), o.graph(), o.status(), o.show(), o.logs(),
 		o.provide(), o.accept(), o.reject(), o.retry(), o.skip(), o.retract(), o.adopt(), o.budget(), o.cancel(), o.clean())
 	o.addFlags(cmd)
 	return cmd

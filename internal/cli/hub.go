@@ -16,7 +16,7 @@ import (
 
 func newHub() *cobra.Command {
 	o := new(operator)
-	commands := []*cobra.Command{o.invite(), o.tokens(), o.revoke(), o.backup(), o.prune()}
+	commands := []*cobra.Command{o.invite(), o.link(), o.tokens(), o.revoke(), o.backup(), o.prune()}
 	for _, cmd := range commands {
 		o.addFlags(cmd)
 	}
@@ -31,7 +31,7 @@ func (o *operator) invite() *cobra.Command {
 		Long: `Print a code that gets one machine or person a token. It works once, within a day.
 
 An agent works orders. An operator also publishes, starts, reads and answers.
-An admin also invites and revokes.`,
+An admin also invites and revokes. Both also get a link to the dashboard.`,
 		Example: "  owenwork hub invite box1 --pools default,gpu\n  owenwork hub invite laptop --role operator",
 		Args:    exactly("NAME"),
 		RunE: func(cmd *cobra.Command, args []string) error {
@@ -48,6 +48,9 @@ An admin also invites and revokes.`,
 				if response.Role == hub.Agent.String() {
 					redeem = "join"
 				}
+				if !o.json && response.Link != "" {
+					defer fmt.Fprintln(os.Stderr, "In a browser, once, within a day:", display.Line(response.Link))
+				}
 				if !o.json {
 					defer fmt.Fprintf(os.Stderr, "On the other machine, within a day: owenwork %s CODE --hub %s\n", redeem, cmp.Or(o.origin, "ORIGIN"))
 				}
@@ -58,6 +61,22 @@ An admin also invites and revokes.`,
 	cmd.Flags().StringVar(&req.Role, "role", hub.Agent.String(), "the `ROLE`: agent, operator or admin")
 	cmd.Flags().StringSliceVar(&req.Pools, "pools", nil, "the `POOLS` that it is served from (default: for an agent, the pool default; otherwise all)")
 	return cmd
+}
+
+func (o *operator) link() *cobra.Command {
+	return &cobra.Command{
+		Use:     "link",
+		Short:   "Print a link that signs you in to the dashboard, once",
+		Example: "  owenwork hub link",
+		Args:    exactly(),
+		RunE: o.run(func(ctx context.Context, _ []string) error {
+			response, err := o.client.Link(ctx)
+			if err != nil {
+				return err
+			}
+			return o.print(response, response.Link)
+		}),
+	}
 }
 
 func (o *operator) tokens() *cobra.Command {

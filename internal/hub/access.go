@@ -88,7 +88,9 @@ func (h *Hub) Invite(ctx context.Context, _ Principal, req protocol.InviteReques
 			Name: req.Name, Code: hashSecret(response.Code), Role: role.String(), Pools: req.Pools, ExpiresAt: tx.Now.Add(codeLifetime),
 		}
 		tx.PutPrincipal(p)
-		response.Access = access(&p, tx.Now)
+		if response.Access = access(&p, tx.Now); role >= Operator {
+			response.Link = newLink(tx, tx.Origin(), store.Pass{Code: p.Code})
+		}
 		return nil
 	})
 	return response, explain(err)
@@ -194,6 +196,10 @@ func access(p *store.Principal, now time.Time) protocol.Access {
 	a := protocol.Access{
 		Name: p.Name, Role: p.Role, Pools: append([]string{}, p.Pools...),
 		State: standingOf(p, now), JoinedAt: protocol.At(p.JoinedAt), Device: p.Device,
+	}
+	// The code of someone who uses only the dashboard expires, and their session does not.
+	if a.State == expired && now.Before(p.SessionEnds) {
+		a.State = active
 	}
 	if a.State == invited {
 		a.ExpiresAt = protocol.At(p.ExpiresAt)

@@ -94,6 +94,9 @@ func update[R any](ctx context.Context, h *Hub, id string, fn func(*store.Tx, *s
 	err = h.store.Update(ctx, func(tx *store.Tx) error {
 		f, err := find(tx, id)
 		if err == nil {
+			err = checkSeen(ctx, f, tx.Now)
+		}
+		if err == nil {
 			result, err = fn(tx, f)
 			h.reconcile(tx, f)
 		}

@@ -38,11 +38,8 @@ func (h *Hub) Conductors(ctx context.Context, p Principal, _ struct{}) (*protoco
 	list := []protocol.Conductor{}
 	err := h.store.View(ctx, func(tx *store.Tx) error {
 		for _, seen := range tx.Presences(tx.Now.Add(-rememberFor)) {
-			if age := tx.Now.Sub(seen.SeenAt); p.Role >= Operator || seen.Principal == p.Name {
-				list = append(list, protocol.Conductor{
-					Name: seen.Name, Online: age < onlineFor, LastSeen: protocol.At(seen.SeenAt), AgeMs: age.Milliseconds(),
-					Labels: append([]string{}, seen.ServePools...), ConductorID: seen.ConductorID, StartedAt: seen.StartedAt,
-				})
+			if p.Role >= Operator || seen.Principal == p.Name {
+				list = append(list, conductor(seen, tx.Now))
 			}
 		}
 		return nil
@@ -57,9 +54,7 @@ func unserved(tx *store.Tx, f *store.Flow, steps []protocol.StepStatus) []string
 	}
 	online := tx.Presences(tx.Now.Add(-onlineFor))
 	attended := func(pool string) bool {
-		return slices.ContainsFunc(online, func(p store.Presence) bool {
-			return allows(p.ServePools, pool) && (f.Root().Runner == "" || f.Root().Runner == p.Principal)
-		})
+		return slices.ContainsFunc(online, func(p store.Presence) bool { return attends(p, pool, f.Root().Runner) })
 	}
 	var unserved []string
 	for _, status := range steps {

@@ -29,13 +29,17 @@ func (h *Hub) Artifacts(ctx context.Context, id, path string) (*protocol.Artifac
 		}
 		response := &protocol.ArtifactsResponse{Reply: replyf("%d artifact(s)", len(artifacts)), Workflow: f.ID}
 		for _, a := range artifacts {
-			response.Artifacts = append(response.Artifacts, protocol.Artifact{
-				Path: a.Path, State: string(a.State), Version: a.Version, Producer: a.Producer,
-				Value: a.Value, Reasons: reasons(a.Reasons), FailedReceipt: failedReceipt(f, a),
-			})
+			response.Artifacts = append(response.Artifacts, describeArtifact(f, a))
 		}
 		return response, nil
 	})
+}
+
+func describeArtifact(f *store.Flow, a *engine.Artifact) protocol.Artifact {
+	return protocol.Artifact{
+		Path: a.Path, State: string(a.State), Version: a.Version, Producer: a.Producer,
+		Value: a.Value, Reasons: reasons(a.Reasons), FailedReceipt: failedReceipt(f, a),
+	}
 }
 
 // failedReceipt returns the receipt of the run that last failed to build a, while a is still a debt.

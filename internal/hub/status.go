@@ -27,6 +27,7 @@ func status(tx *store.Tx, f *store.Flow) *protocol.Status {
 func summarize(f *store.Flow, steps []protocol.StepStatus) protocol.Summary {
 	summary := protocol.Summary{
 		Workflow: f.ID, Def: f.Def().Name, Title: f.Title, CreatedAt: protocol.At(f.CreatedAt), StepCount: len(f.Def().Steps),
+		Spent: account(f).Spent,
 	}
 	moving := false
 	for _, step := range steps {

@@ -13,7 +13,15 @@ type InviteRequest struct {
 type InviteResponse struct {
 	Reply
 	Code string `json:"code"`
+	// Link, which is ours, signs an operator or an admin in to the dashboard, once.
+	Link string `json:"link,omitempty"`
 	Access
+}
+
+// LinkResponse (ours) holds a link that signs the caller in to the dashboard, once.
+type LinkResponse struct {
+	Reply
+	Link string `json:"link"`
 }
 
 // Access is what a principal may do, and where its token stands.
@@ -71,6 +79,11 @@ type RevokeRequest struct {
 // Invite asks for a code.
 func (c *Client) Invite(ctx context.Context, req InviteRequest) (*InviteResponse, error) {
 	return post[InviteResponse](ctx, c, "/api/stage_enrollment", req)
+}
+
+// Link asks for a link to the dashboard.
+func (c *Client) Link(ctx context.Context) (*LinkResponse, error) {
+	return post[LinkResponse](ctx, c, "/api/dashboard_link", struct{}{})
 }
 
 // Redeem trades a code for a token. The client's endpoint should have none.

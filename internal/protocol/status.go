@@ -28,6 +28,8 @@ type Summary struct {
 	CreatedAt Millis `json:"createdAt"`
 	StepsDone int    `json:"stepsDone"`
 	StepCount int    `json:"stepCount"`
+	// Spent is what the agents of its whole family have cost.
+	Spent budget.Amount `json:"spent,omitzero"`
 }
 
 // Status is where an instance stands: by step for people, and by artifact as owenloop reports it.

@@ -51,6 +51,8 @@ func TestWhoMayCallWhat(t *testing.T) {
 		"GET /api/instances":         {"", operators},
 		"GET /api/status/{id}":       {"", operators},
 		"GET /api/artifacts/{id}":    {"", operators},
+		"GET /api/graph/{id}":        {"", operators},
+		"POST /api/dashboard_link":   {"", operators},
 		"POST /api/pending_gates":    {"", operators},
 		"POST /api/provide_input":    {`"name":"seed","value":{}`, operators},
 		"POST /api/accept_artifact":  {`"path":"approval"`, operators},

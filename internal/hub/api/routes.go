@@ -40,6 +40,8 @@ func routes(h *hub.Hub) []route {
 		{"GET /api/artifacts/{id}", hub.Operator, artifacts(h)},
 		{"POST /api/attempts", hub.Operator, verb(h.Attempts)},
 		{"POST /api/read_log", hub.Operator, verb(h.ReadLog)},
+		{"GET /api/graph/{id}", hub.Operator, graph(h)},
+		{"POST /api/dashboard_link", hub.Operator, verb(h.Link)},
 		{"POST /api/pending_gates", hub.Operator, verb(h.Gates)},
 		{"POST /api/provide_input", hub.Operator, verb(h.Provide)},
 		{"POST /api/accept_artifact", hub.Operator, verb(h.Accept)},
@@ -72,6 +74,10 @@ func status(h *hub.Hub) handler {
 	return func(r *http.Request, p hub.Principal) (any, error) {
 		return h.Status(r.Context(), p, r.PathValue("id"))
 	}
+}
+
+func graph(h *hub.Hub) handler {
+	return func(r *http.Request, _ hub.Principal) (any, error) { return h.Graph(r.Context(), r.PathValue("id")) }
 }
 
 func wake(h *hub.Hub) handler {

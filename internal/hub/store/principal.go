@@ -19,6 +19,8 @@ type Principal struct {
 	JoinedAt  time.Time       `json:"joinedAt,omitzero"`
 	RevokedAt time.Time       `json:"revokedAt,omitzero"`
 	Device    protocol.Device `json:"device,omitzero"`
+	// SessionEnds is when its latest session in the dashboard does.
+	SessionEnds time.Time `json:"sessionEnds,omitzero"`
 }
 
 // PutPrincipal adds or replaces the principal with that name.

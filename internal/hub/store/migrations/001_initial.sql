@@ -135,6 +135,12 @@ CREATE TABLE passes (
 );
 CREATE INDEX passes_by_expiry ON passes (expires_at);
 
+-- One row at most: where browsers reach the hub, as `hub serve` last said.
+CREATE TABLE dashboard (
+    id     INTEGER PRIMARY KEY,
+    origin TEXT NOT NULL
+);
+
 -- One row at most: until when a hub with --notify wants notices kept.
 CREATE TABLE subscription (
     id   INTEGER PRIMARY KEY,

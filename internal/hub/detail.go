@@ -1,0 +1,205 @@
+package hub
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"owenwork/internal/budget"
+	"owenwork/internal/engine"
+	"owenwork/internal/graph"
+	"owenwork/internal/hub/store"
+	"owenwork/internal/protocol"
+	"owenwork/internal/workflow"
+)
+
+// How much of each kind a [Detail] holds.
+const (
+	detailTodos    = 20
+	detailElements = 3
+	detailAttempts = 8
+	detailReasons  = 10
+)
+
+// A Detail is an instance with one of its steps in focus, at a cost that no map's size changes.
+type Detail struct {
+	protocol.Summary
+	// Since is when it came to be in its state, if no other instance has called it.
+	Since        protocol.Millis
+	Parent       string
+	CancelReason string
+	// Scope and Up are set if only an `up` serves it.
+	Scope    string
+	Up       *protocol.Up
+	Unserved []string
+	Account  budget.Account
+	Graph    *protocol.Graph
+	Todos    []Todo
+	Focus    Focus
+}
+
+// A Focus is an input, a step, or a step's work on one element.
+type Focus struct {
+	protocol.Node
+	Key string
+	// Work is its command, or its prompt.
+	Work string
+	// Child is the instance that it has called.
+	Child     string
+	Artifacts []protocol.Artifact
+	// Elements counts those of the collection that it makes, of which Artifacts has the last.
+	Elements int
+	// Attempts are the latest of its Runs, newest first.
+	Attempts []Attempt
+	Runs     int
+}
+
+// An Attempt is a run, and what it cost.
+type Attempt struct {
+	protocol.Attempt
+	Spent budget.Amount
+}
+
+// Graph returns an instance's inputs and steps with their states.
+func (h *Hub) Graph(ctx context.Context, id string) (*protocol.Graph, error) {
+	return view(ctx, h, id, func(tx *store.Tx, f *store.Flow) (*protocol.Graph, error) {
+		return graphOf(f, stepStatuses(f, tx.Now)), nil
+	})
+}
+
+func graphOf(f *store.Flow, rows []protocol.StepStatus) *protocol.Graph {
+	own := map[string]*protocol.StepStatus{}
+	for i, row := range rows {
+		if row.Workflow == "" && row.Key == "" {
+			own[row.Step] = &rows[i]
+		}
+	}
+	g := graph.Of(f.Def())
+	for i, node := range g.Nodes {
+		if g.Nodes[i].Status = own[node.Name]; own[node.Name] == nil { // an input that is not owed
+			g.Nodes[i].Status = &protocol.StepStatus{Step: node.Name, State: protocol.StepDone}
+			if f.Artifact(node.Name).State == engine.Skipped {
+				g.Nodes[i].Status.State = protocol.StepSkipped
+			}
+		}
+	}
+	return g
+}
+
+// Detail describes an instance. If it has no step or input of that name, the focus is where most is happening.
+func (h *Hub) Detail(ctx context.Context, id, name, key string) (*Detail, error) {
+	return view(ctx, h, id, func(tx *store.Tx, f *store.Flow) (*Detail, error) {
+		rows := stepStatuses(f, tx.Now)
+		d := &Detail{
+			Summary: summarize(f, rows), Parent: f.Parent, CancelReason: f.CancelReason, Account: account(f),
+			Unserved: unserved(tx, f, rows), Graph: graphOf(f, rows), Todos: todosBelow(tx, f),
+		}
+		if f.Parent == "" {
+			d.Since = protocol.At(tx.Overview(f).Since)
+		}
+		if f.Scope != "" {
+			d.Scope, d.Up = f.Scope, new(f.Root().Up)
+		}
+		i := slices.IndexFunc(d.Graph.Nodes, func(node protocol.Node) bool { return node.Name == name })
+		if i < 0 {
+			i, key = liveliest(d.Graph.Nodes), ""
+		}
+		d.Focus = focus(tx, f, d.Graph.Nodes[i], key)
+		return d, nil
+	})
+}
+
+// todosBelow lists the first things to do in f and in all that it has called.
+func todosBelow(tx *store.Tx, f *store.Flow) (list []Todo) {
+	below := map[string]bool{f.ID: true}
+	for _, m := range f.Family() {
+		if below[m.ID] = below[m.ID] || below[m.Parent]; !below[m.ID] {
+			continue
+		}
+		for _, name := range tx.Needy(m) {
+			for _, todo := range todos(m, name, detailElements, tx.Now) {
+				if list = addTodo(list, todo); len(list) == detailTodos {
+					return list
+				}
+			}
+		}
+	}
+	return list
+}
+
+// liveliest picks a node that is running, or else one that needs a person, or else the last to have ended.
+func liveliest(nodes []protocol.Node) int {
+	for _, tone := range []graph.Tone{graph.Busy, graph.Bad, graph.Asking, graph.Queued} {
+		if i := slices.IndexFunc(nodes, func(node protocol.Node) bool { return graph.ToneOf(node.Status.State) == tone }); i >= 0 {
+			return i
+		}
+	}
+	last := 0
+	for i, node := range nodes {
+		if node.Status.EndedAt >= nodes[last].Status.EndedAt {
+			last = i
+		}
+	}
+	return last
+}
+
+func focus(tx *store.Tx, f *store.Flow, node protocol.Node, key string) Focus {
+	step := f.Def().Step(node.Name)
+	if step == nil {
+		return Focus{Node: node, Artifacts: describeArtifacts(f, f.Artifact(node.Name))}
+	}
+	view, runs := Focus{Node: node, Work: step.Command}, f.RunsOf(step)
+	switch element := f.Artifact(key); {
+	case step.Maps() && element != nil && element.IsElement():
+		view.Key, view.Status, runs = key, describeElement(f, step, key, tx.Now), f.History(engine.Task{Step: step.Name, Key: key})
+		view.Artifacts = describeArtifacts(f, append(f.Outputs(step, key), element)...)
+	case step.Collection() != nil:
+		// Replaced elements come first, so the live ones are at the end.
+		elements := f.Elements(step.Collection().Collection)
+		view.Elements = len(elements)
+		view.Artifacts = describeArtifacts(f, slices.Concat(made(f, step), elements[max(len(elements)-detailElements, 0):])...)
+	case !step.Maps():
+		view.Artifacts = describeArtifacts(f, made(f, step)...)
+	}
+	if view.Work == "" {
+		view.Work = step.Prompt(f.ID, "", view.Key)
+	}
+	if child := callee(f, step); child != nil {
+		view.Child = child.ID
+	}
+	view.Runs = len(runs)
+	for _, run := range slices.Backward(runs[max(len(runs)-detailAttempts, 0):]) {
+		view.Attempts = append(view.Attempts, Attempt{attempt(tx, f, f.Run(run.ID)), f.Run(run.ID).Charge()})
+	}
+	return view
+}
+
+// describeElement describes a map's work on one element.
+func describeElement(f *store.Flow, step *workflow.Step, key string, now time.Time) *protocol.StepStatus {
+	task, outputs := engine.Task{Step: step.Name, Key: key}, f.Outputs(step, key)
+	s := &protocol.StepStatus{Step: step.Name, Key: key, State: protocol.StepBlocked}
+	describeRun(s, lastRun(f, task))
+	firing, due := f.Firing(step, key)
+	switch stalled := firstStalled(f, step, key); {
+	case f.Lease(task) != nil:
+		s.State = protocol.StepRunning
+	case stalled != nil:
+		describeStall(s, stalled)
+	case due && wanted(f, step):
+		describeDue(s, f, step, firing, now)
+	case slices.ContainsFunc(outputs, func(a *engine.Artifact) bool { return a.State == engine.Green }):
+		s.State = protocol.StepDone
+	case len(outputs) > 0 && !outputs[0].State.Debt():
+		s.State = protocol.StepSkipped
+	}
+	return s
+}
+
+func describeArtifacts(f *store.Flow, artifacts ...*engine.Artifact) (list []protocol.Artifact) {
+	for _, a := range artifacts {
+		described := describeArtifact(f, a)
+		described.Reasons = described.Reasons[max(len(described.Reasons)-detailReasons, 0):]
+		list = append(list, described)
+	}
+	return list
+}

@@ -1,0 +1,128 @@
+package web
+
+import (
+	"cmp"
+	"errors"
+	"net/http"
+	"slices"
+	"strconv"
+
+	"owenwork/internal/graph"
+	"owenwork/internal/hub"
+	"owenwork/internal/protocol"
+)
+
+const (
+	todosPerPage     = 8
+	instancesPerPage = 25
+	instancesAtHome  = 6
+	// maxDrawn is the most nodes that a drawing helps with. More are listed.
+	maxDrawn = 200
+)
+
+var states = []protocol.State{protocol.Running, protocol.Waiting, protocol.Failed, protocol.OutOfBudget, protocol.Done, protocol.Cancelled}
+
+// A page is what every template is given.
+type page struct {
+	Title, Tab string
+	// Who is empty for a stranger.
+	Who   string
+	Todos int
+	Main  any
+}
+
+func (d *Dashboard) show(v *visit, template string, p page) (err error) {
+	if p.Todos, err = d.hub.CountTodos(v.r.Context()); err != nil {
+		return err
+	}
+	p.Who = v.who.Name
+	return render(v, http.StatusOK, template, p)
+}
+
+// number reads a count from the query. Anything else is 0.
+func (v *visit) number(name string) int64 {
+	n, err := strconv.ParseUint(v.r.FormValue(name), 10, 53)
+	if err != nil {
+		return 0
+	}
+	return int64(n)
+}
+
+func (d *Dashboard) home(v *visit) error {
+	var main struct {
+		Todos             []hub.Todo
+		Skip, Older       int
+		Unserved          []string
+		Running, Finished hub.Listing
+	}
+	var more bool
+	var errs [4]error
+	ctx := v.r.Context()
+	main.Skip = int(v.number("skip"))
+	if main.Todos, more, errs[0] = d.hub.Todos(ctx, main.Skip, todosPerPage); more {
+		main.Older = main.Skip + todosPerPage
+	}
+	main.Unserved, errs[1] = d.hub.UnservedPools(ctx)
+	main.Running, errs[2] = d.hub.List(ctx, hub.Filter{States: []protocol.State{protocol.Running}, Limit: instancesAtHome})
+	main.Finished, errs[3] = d.hub.List(ctx, hub.Filter{States: []protocol.State{protocol.Done, protocol.Cancelled}, Limit: instancesAtHome})
+	if err := errors.Join(errs[:]...); err != nil {
+		return err
+	}
+	return d.show(v, "home", page{Title: "Overview", Tab: "home", Main: main})
+}
+
+func (d *Dashboard) instances(v *visit) (err error) {
+	main := struct {
+		hub.Filter
+		hub.Listing
+		State  protocol.State
+		Choice []protocol.State
+		Names  []string
+	}{State: protocol.State(v.r.FormValue("state")), Choice: states}
+	main.Filter = hub.Filter{States: states, Name: v.r.FormValue("workflow"), Before: v.number("before"), Limit: instancesPerPage}
+	if main.State != "" {
+		if main.States = []protocol.State{main.State}; !slices.Contains(states, main.State) {
+			return protocol.Errorf(http.StatusBadRequest, "there is no state %q; use one of %v", main.State, states)
+		}
+	}
+	if main.Listing, err = d.hub.List(v.r.Context(), main.Filter); err != nil {
+		return err
+	}
+	if main.Names, err = d.hub.Names(v.r.Context()); err != nil {
+		return err
+	}
+	if main.Name != "" && !slices.Contains(main.Names, main.Name) {
+		main.Names = append(main.Names, main.Name)
+	}
+	return d.show(v, "instances", page{Title: "Instances", Tab: "instances", Main: main})
+}
+
+func (d *Dashboard) instance(v *visit) (err error) {
+	var main struct {
+		*hub.Detail
+		Drawing *graph.Drawing
+		// Run is the one whose log is shown.
+		Run string
+		// Serving says that this is the dashboard of the `up` that runs the instance.
+		Serving bool
+	}
+	if main.Detail, err = d.hub.Detail(v.r.Context(), v.r.PathValue("id"), v.r.FormValue("step"), v.r.FormValue("key")); err != nil {
+		return err
+	}
+	main.Serving = main.Scope == d.Scope
+	if len(main.Graph.Nodes) <= maxDrawn {
+		main.Drawing = new(graph.Draw(main.Graph))
+	}
+	if attempts := main.Focus.Attempts; len(attempts) > 0 {
+		main.Run = cmp.Or(v.r.FormValue("run"), attempts[0].Run)
+	}
+	return d.show(v, "instance", page{Title: cmp.Or(main.Title, main.Def), Tab: "instances", Main: main})
+}
+
+func (d *Dashboard) runners(v *visit) error {
+	fleet, err := d.hub.Fleet(v.r.Context())
+	if err != nil {
+		return err
+	}
+	return d.show(v, "runners", page{Title: "Runners", Tab: "runners", Main: fleet})
+}
