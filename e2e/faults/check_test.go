@@ -45,6 +45,7 @@ type record struct {
 type instance struct {
 	*protocol.Status
 	artifacts []protocol.Artifact
+	attempts  []protocol.Attempt
 }
 
 func (i *instance) artifact(path string) protocol.Artifact {
@@ -54,14 +55,13 @@ func (i *instance) artifact(path string) protocol.Artifact {
 	return protocol.Artifact{}
 }
 
-// A run is all that the history says of one claim.
+// A run is one claim as the store has it, and what the history adds.
 type run struct {
-	task
-	id        string
-	claimedAt protocol.Millis
-	// executions counts the ledger's lines. won says that a hub accepted or kept its result, and lost that one called its lease over.
+	protocol.Attempt
+	// executions counts its lines in the ledger.
 	executions int
-	won, lost  bool
+	// won says that a hub accepted or kept its result, and lost that one called its lease over.
+	won, lost bool
 }
 
 // A checker judges one instance by its own events.
@@ -99,11 +99,12 @@ func (r *record) check() (violations []violation) {
 			violations = append(violations, violation{once, i.Parent, "it has more children than calls"})
 		}
 		c := checker{instance: i, events: byInstance[id], runs: map[string]*run{}}
-		c.gather()
-		c.checkWrites()
-		c.checkArtifacts()
-		c.checkTasks()
-		c.checkEnd()
+		if c.gather() {
+			c.checkWrites()
+			c.checkArtifacts()
+			c.checkTasks()
+			c.checkEnd()
+		}
 		violations = append(violations, c.violations...)
 	}
 	if r.leftBehind {
@@ -116,33 +117,29 @@ func (c *checker) report(p promise, format string, args ...any) {
 	c.violations = append(c.violations, violation{p, c.Workflow, fmt.Sprintf(format, args...)})
 }
 
-func (c *checker) gather() {
+// gather reports false if the store lacks a run.
+func (c *checker) gather() bool {
+	for _, attempt := range c.attempts {
+		c.runs[attempt.Run] = &run{Attempt: attempt}
+	}
 	for _, e := range c.events {
-		if e.run == "" {
-			continue
-		}
-		r := c.runs[e.run]
-		if r == nil {
-			r = &run{id: e.run}
-			c.runs[e.run] = r
-		}
-		if e.step != "" {
-			r.task = e.task
-		}
-		switch e.kind {
-		case contacted:
-			r.claimedAt = e.claimedAt
-		case accepted:
+		switch r := c.runs[e.run]; {
+		case e.run == "":
+		case r == nil:
+			c.report(durable, "%s was handed out, and is gone", e.run)
+			return false
+		case e.kind == accepted:
 			r.won = true
-		case lost:
+		case e.kind == lost:
 			r.lost = true
-		case ran:
+		case e.kind == ran:
 			r.executions++
 		}
 	}
+	return true
 }
 
-// checkWrites looks in the store for all that was acknowledged. Nothing in the workload replaces a value.
+// checkWrites looks in the store for all that was acknowledged.
 func (c *checker) checkWrites() {
 	if c.Parent == "" && !slices.ContainsFunc(c.events, func(e event) bool { return e.kind == started }) {
 		c.report(once, "no start was answered with this instance")
@@ -151,23 +148,31 @@ func (c *checker) checkWrites() {
 		switch a := c.artifact(e.path); {
 		case e.kind == settled && e.text != string(c.State):
 			c.report(durable, "it was %s, and now is %s", e.text, c.State)
+		case e.kind == failed && c.runs[e.run].Outcome != "failed":
+			c.report(durable, "the failure of %s was acknowledged, and the run is %s", e.run, c.runs[e.run].Outcome)
 		case e.kind != accepted && e.kind != answered, a.State == "retracted":
-		case e.kind == accepted && strings.Contains(c.runs[e.run].step, ".judges."):
+		case e.kind == accepted && strings.Contains(c.runs[e.run].Step, ".judges."):
 			if a.State != "green" {
 				c.report(durable, "%s approved %s, which is %s", e.run, e.path, a.State)
 			}
-		case digestOf(a.Value) != e.sum:
+		case digestOf(a.Value) != e.sum && !c.replaced(c.runs[e.run], a):
 			c.report(durable, "the value of %s from %q was acknowledged, and the store has version %d, from %q",
 				e.path, e.run, a.Version, decode[signature](a.Value).Run)
 		}
 	}
 }
 
+// replaced reports whether a holds the second result of a step that gives two, and r gave the first.
+func (c *checker) replaced(r *run, a protocol.Artifact) bool {
+	stored := c.runs[decode[signature](a.Value).Run]
+	return r != nil && stored != nil && versions(r.Step) > 1 && a.Version > 1 && r.Seq < stored.Seq
+}
+
 // checkArtifacts finds the run behind each stored value, whose acknowledgement may never have left the hub.
 func (c *checker) checkArtifacts() {
 	elements := 0
 	for _, a := range c.artifacts {
-		if a.Version > 1 {
+		if a.Version > versions(a.Producer) {
 			c.report(once, "%s is at version %d", a.Path, a.Version)
 		}
 		if strings.HasSuffix(a.Path, "]") && a.State == "green" {
@@ -178,12 +183,14 @@ func (c *checker) checkArtifacts() {
 			continue
 		}
 		r := c.runs[from.Run]
-		switch {
-		case r == nil || r.step != a.Producer:
+		switch receipt := decode[protocol.Receipt](a.Value); {
+		case r == nil || r.Step != a.Producer:
 			c.report(once, "%s is from %s, which was not a run of %s", a.Path, from.Run, a.Producer)
 			continue
-		case decode[protocol.Receipt](a.Value).Kind == protocol.ReceiptKind && r.executions == 0:
+		case receipt.Kind == protocol.ReceiptKind && r.executions == 0:
 			c.report(once, "%s is from %s, whose command never ran", a.Path, from.Run)
+		case receipt.StdoutBytes+receipt.StderrBytes != r.LogEnd:
+			c.report(durable, "%s printed %d bytes, and its log has %d", r.Run, receipt.StdoutBytes+receipt.StderrBytes, r.LogEnd)
 		}
 		r.won = true
 	}
@@ -194,29 +201,29 @@ func (c *checker) checkArtifacts() {
 
 func (c *checker) checkTasks() {
 	tasks := map[task][]*run{}
-	for _, r := range c.runs {
-		tasks[r.task] = append(tasks[r.task], r)
-		if r.executions > 1 {
-			c.report(once, "the one run %s executed its command %d times", r.id, r.executions)
-		}
+	for _, attempt := range c.attempts { // in the order of their claims
+		t := task{c.Workflow, attempt.Step, attempt.Key}
+		tasks[t] = append(tasks[t], c.runs[attempt.Run])
 	}
 	for t, runs := range tasks {
 		executions := 0
 		var winners []string
-		for _, r := range runs {
-			executions += r.executions
+		for i, r := range runs {
+			if executions += r.executions; r.executions > 1 {
+				c.report(once, "the one run %s executed its command %d times", r.Run, r.executions)
+			}
 			// A run that loses its lease between two outputs keeps the first, and the next run owes only the second.
 			if !r.won || c.partlyPaid(r) {
 				continue
 			}
-			winners = append(winners, r.id)
-			if r.lost {
-				c.report(fenced, "the lease of %s had ended, and its result was taken", r.id)
-			} else if slices.ContainsFunc(runs, func(later *run) bool { return later.claimedAt > r.claimedAt }) {
-				c.report(fenced, "%s of %s had passed to a later run, and its result was taken", r.id, t.step)
+			winners = append(winners, r.Run)
+			if r.lost || r.Outcome != "ok" {
+				c.report(fenced, "the lease of %s had ended (it is %s), and its result was taken", r.Run, r.Outcome)
+			} else if i < len(runs)-1 && len(winners) == versions(t.step) {
+				c.report(fenced, "the result of %s was taken, and %s passed to a later run too", r.Run, t.step)
 			}
 		}
-		if len(winners) > 1 {
+		if len(winners) > versions(t.step) {
 			c.report(once, "%s %s has results from %v", t.step, t.key, winners)
 		}
 		if irreversible[t.step] && executions > 1 {
@@ -227,16 +234,16 @@ func (c *checker) checkTasks() {
 
 // partlyPaid reports whether the store has some but not all of a step's outputs from r.
 func (c *checker) partlyPaid(r *run) bool {
-	if outputs[r.step] == nil {
+	if outputs[r.Step] == nil {
 		return false
 	}
 	paid := 0
-	for _, path := range outputs[r.step] {
-		if decode[signature](c.artifact(path).Value).Run == r.id {
+	for _, path := range outputs[r.Step] {
+		if decode[signature](c.artifact(path).Value).Run == r.Run {
 			paid++
 		}
 	}
-	return paid > 0 && paid < len(outputs[r.step])
+	return paid > 0 && paid < len(outputs[r.Step])
 }
 
 func (c *checker) checkEnd() {
@@ -245,7 +252,7 @@ func (c *checker) checkEnd() {
 	}
 	if c.Done {
 		for _, a := range c.artifacts {
-			if a.State != "retracted" && (a.State != "green" || a.Version == 0) {
+			if a.State != "retracted" && (a.State != "green" || a.Version != versions(a.Producer)) {
 				c.report(ends, "it is done, and %s is %s at version %d", a.Path, a.State, a.Version)
 			}
 		}
@@ -259,8 +266,8 @@ func (c *checker) checkEnd() {
 	}
 	// The operator gives every input and approval, so only a setback of its own can stop a step.
 	for _, s := range c.Steps {
-		if held(s) && s.Workflow == "" && !slices.ContainsFunc(c.events, func(e event) bool { return e.step == s.Step }) {
-			c.report(ends, "%s is %s though it was never handed out: %s", s.Step, s.State, s.Detail)
+		if held(s) && s.Workflow == "" && !slices.ContainsFunc(c.attempts, func(a protocol.Attempt) bool { return a.Step == s.Step && a.Outcome != "ok" }) {
+			c.report(ends, "%s is %s though no run of it went wrong: %s", s.Step, s.State, s.Detail)
 		}
 	}
 }

@@ -210,5 +210,7 @@ func (c *cluster) read(ctx context.Context, id string) *instance {
 	check(c.t, err)
 	artifacts, err := c.operator.Artifacts(ctx, id, "")
 	check(c.t, err)
-	return &instance{status, artifacts.Artifacts}
+	attempts, err := c.operator.Attempts(ctx, protocol.AttemptsRequest{Workflow: id})
+	check(c.t, err)
+	return &instance{status, artifacts.Artifacts, attempts.Attempts}
 }

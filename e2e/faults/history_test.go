@@ -43,8 +43,6 @@ type event struct {
 	run, path, text string
 	// sum identifies a value.
 	sum digest
-	// claimedAt is by the hubs' clock.
-	claimedAt protocol.Millis
 }
 
 func (e event) String() string {
@@ -55,14 +53,20 @@ func (e event) String() string {
 type signature struct {
 	Run  string `json:"run"`
 	Step string `json:"step"`
+	// Redone says that an earlier value was rejected.
+	Redone bool `json:"redone,omitempty"`
 }
 
 type digest [sha256.Size]byte
 
 // digestOf ignores how the value is spelled.
 func digestOf(value json.RawMessage) digest {
-	canonical, _ := json.Marshal(decode[any](value))
-	return sha256.Sum256(canonical)
+	return sha256.Sum256(encode(decode[any](value)))
+}
+
+func encode(v any) []byte {
+	data, _ := json.Marshal(v)
+	return data
 }
 
 // decode leaves empty what it cannot read, which the checker then finds to be wrong.
@@ -155,7 +159,7 @@ func (h *history) note(req request, answer []byte) {
 	case "get_order":
 		switch r := decode[protocol.GetOrderResponse](answer); {
 		case r.Lease.Claimed:
-			h.add(event{kind: contacted, task: task{r.Workflow, r.Order.Step, r.Order.Key}, run: r.Run, claimedAt: r.Lease.ClaimedAt})
+			h.add(event{kind: contacted, task: task{r.Workflow, r.Order.Step, r.Order.Key}, run: r.Run})
 		case r.Lease.Outcome == nil || string(r.Lease.Outcome) == `"released"`:
 			h.add(about(req, lost, r.Text))
 		}

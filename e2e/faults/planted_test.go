@@ -2,7 +2,6 @@ package faults
 
 import (
 	"context"
-	"encoding/json"
 	"net/http"
 	"slices"
 	"sync"
@@ -39,11 +38,6 @@ func TestTheCheckerCatchesAPlantedBug(t *testing.T) {
 			t.Log(violations)
 		})
 	}
-}
-
-func encode(v any) []byte {
-	data, _ := json.Marshal(v)
-	return data
 }
 
 var green = reply{status: http.StatusOK, body: encode(protocol.SubmitResponse{Outcome: protocol.Green, Closed: true})}

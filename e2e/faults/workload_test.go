@@ -31,13 +31,21 @@ const (
 var shares = []struct {
 	workflow string
 	share    int
-}{{"chain", 8}, {"fan-out", 10}, {"stream", 8}, {"ship", 6}, {"caller", 5}, {"slow", 1}, {"flaky", 1}, {"doomed", 1}, {"crash", 1}, {"stale", 1}}
+}{{"chain", 8}, {"fan-out", 10}, {"stream", 8}, {"ship", 6}, {"caller", 5}, {"redo", 3}, {"slow", 1}, {"flaky", 1}, {"doomed", 1}, {"crash", 1}, {"stale", 1}}
 
 // irreversible are the steps of the workload that must never run twice.
 var irreversible = map[string]bool{"charge": true, "deploy": true}
 
 // outputs has those of the steps that have several.
 var outputs = map[string][]string{"three": {"c", "d"}, "right": {"f", "g"}}
+
+// versions returns how many results a step of the workload gives.
+func versions(step string) int {
+	if step == "draft" {
+		return 2
+	}
+	return 1
+}
 
 // mix yields names of workflows until ctx ends.
 func mix(ctx context.Context, luck *rand.Rand) iter.Seq[string] {
@@ -176,8 +184,12 @@ func (a agent) work(ctx context.Context, run protocol.RunRef) {
 	if err != nil || got.Order == nil {
 		return
 	}
-	value, _ := json.Marshal(signature{run.Run, got.Order.Step})
+	if got.Order.Step == "review" && !decode[signature](got.Order.Consumes["text"]).Redone {
+		_, _ = persist(ctx, a.client.Reject, protocol.RejectRequest{RunRef: run, Path: "text", Text: "try again"})
+		return
+	}
 	for _, owed := range got.Order.Owes {
+		value := encode(signature{run.Run, got.Order.Step, owed.JudgmentRejects > 0})
 		submit := protocol.SubmitRequest{RunRef: run, Path: owed.Path, Value: value}
 		if owed.Collection {
 			for n := range members {
