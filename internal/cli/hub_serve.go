@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"log/slog"
 	"net"
+	"net/http"
 	"net/url"
 	"os"
 	"strconv"
@@ -139,7 +140,7 @@ func (c *serveCommand) serve(ctx context.Context, h *hub.Hub, listener net.Liste
 		return api.Serve(ctx, listener, api.Measured(h, api.Public(h, c.behindProxy, log), log), log)
 	})
 	if c.notify != "" {
-		group.Go(func() error { h.Notify(ctx, c.notify, log); return nil })
+		group.Go(func() error { h.Notify(ctx, http.DefaultTransport, c.notify, log); return nil })
 	}
 	return group.Wait()
 }

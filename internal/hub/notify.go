@@ -34,10 +34,10 @@ func (h *Hub) Subscribe(ctx context.Context) error {
 }
 
 // Notify posts each notice to url at least once, until ctx ends. Hubs that share a store share the work.
-func (h *Hub) Notify(ctx context.Context, url string, log *slog.Logger) {
+func (h *Hub) Notify(ctx context.Context, via http.RoundTripper, url string, log *slog.Logger) {
+	client := &http.Client{Transport: via, Timeout: postTimeout}
 	// A redirect would turn the post into a get, and lose it.
-	client := &http.Client{Timeout: postTimeout, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
-	defer client.CloseIdleConnections()
+	client.CheckRedirect = func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
 	renewal := time.NewTicker(renewEvery)
 	defer renewal.Stop()
 	for pause := time.Duration(0); ; {

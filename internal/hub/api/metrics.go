@@ -2,9 +2,10 @@ package api
 
 import (
 	"cmp"
-	"fmt"
 	"log/slog"
 	"net/http"
+	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -54,9 +55,13 @@ func Measured(h *hub.Hub, next http.Handler, log *slog.Logger) http.Handler {
 	})
 }
 
-// series names a metric with one label. No name of a workflow, pool or route needs an escape that Go and Prometheus differ on.
-func series(name, label, value string) string {
-	return fmt.Sprintf("owenwork_%s{%s=%q}", name, label, value)
+// series names a metric with labels, given as names and values in turn. No value has a line break.
+func series(name string, labels ...string) string {
+	var pairs []string
+	for label := range slices.Chunk(labels, 2) {
+		pairs = append(pairs, label[0]+`="`+strings.ReplaceAll(strings.ReplaceAll(label[1], `\`, `\\`), `"`, `\"`)+`"`)
+	}
+	return "owenwork_" + name + "{" + strings.Join(pairs, ",") + "}"
 }
 
 func (m *meter) count(a store.Activity) {
@@ -66,7 +71,7 @@ func (m *meter) count(a store.Activity) {
 		m.set.GetOrCreateCounter(series("lapsed_leases_total", "workflow", a.Def))
 	}
 	if a.Ended != "" {
-		m.set.GetOrCreateCounter(fmt.Sprintf("owenwork_runs_total{workflow=%q,outcome=%q}", a.Def, a.Ended)).Inc()
+		m.set.GetOrCreateCounter(series("runs_total", "workflow", a.Def, "outcome", a.Ended)).Inc()
 		m.set.GetOrCreatePrometheusHistogramExt(series("run_duration_seconds", "workflow", a.Def), runBuckets).Update(a.Took.Seconds())
 	}
 	if a.Ended == store.Lapsed {
