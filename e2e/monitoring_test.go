@@ -52,9 +52,9 @@ func TestACancelledCommandsLastWordsAreKept(t *testing.T) {
 	s := newSandbox(t)
 	h := s.serve()
 	id := h.begin(`
-  - {name: slow, executor: command, produces: [out], command: "trap 'echo tidying up; exit' TERM; pause & wait"}
+  - {name: slow, executor: command, produces: [out], reapTtl: 4s, command: "trap 'echo tidying up; exit' TERM; pause & wait"}
 `)
-	s.proxy("a", h.origin, "--heartbeat-interval", "100")
+	s.proxy("a", h.origin)
 	s.paused("slow", 1)
 	h.flow("cancel", id)
 	s.until("its last words are logged", func() bool { return h.flow("logs", id).stdout.String() == "tidying up\n" })

@@ -1,7 +1,6 @@
 package api
 
 import (
-	"cmp"
 	"log/slog"
 	"net/http"
 	"slices"
@@ -32,27 +31,34 @@ type meter struct {
 	pools    map[string]bool // all that have been seen, so that an emptied one reads 0
 }
 
-// Measured times the requests that next serves, and serves /metrics to any of the hub's tokens.
+// Measured times next's answers to the protocol's routes, and serves /metrics to any of the hub's tokens.
 func Measured(h *hub.Hub, next http.Handler, log *slog.Logger) http.Handler {
 	metrics.ExposeMetadata(true)
 	m := &meter{hub: h, set: metrics.NewSet(), pools: map[string]bool{protocol.DefaultPool: true}}
 	h.Observe(m.count)
-	scrape := route{role: hub.Agent, serve: m.read}
-	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if r.URL.Path != "/metrics" {
-			began := time.Now()
-			next.ServeHTTP(w, r)
-			// A pattern is one of ours, whereas a path is whatever a stranger sends.
-			name := series("request_duration_seconds", "route", cmp.Or(r.Pattern, "/"))
-			m.set.GetOrCreatePrometheusHistogramExt(name, requestBuckets).UpdateDuration(began)
-		} else if _, err := scrape.call(r, h.Authenticate); err != nil {
-			fail(w, r, err, log)
-		} else {
-			w.Header().Set("Content-Type", "text/plain; version=0.0.4; charset=utf-8")
-			m.set.WritePrometheus(w)
-			metrics.WriteProcessMetrics(w)
+
+	mux := http.NewServeMux()
+	for _, route := range routes(h) {
+		if route.pattern == "/" {
+			mux.Handle("/", next)
+			continue
 		}
+		name := series("request_duration_seconds", "route", route.pattern)
+		mux.HandleFunc(route.pattern, func(w http.ResponseWriter, r *http.Request) {
+			defer m.set.GetOrCreatePrometheusHistogramExt(name, requestBuckets).UpdateDuration(time.Now())
+			next.ServeHTTP(w, r)
+		})
+	}
+	mux.HandleFunc("GET /metrics", func(w http.ResponseWriter, r *http.Request) {
+		if _, err := (route{role: hub.Agent, serve: m.read}).call(r, h.Authenticate); err != nil {
+			fail(w, r, err, log)
+			return
+		}
+		w.Header().Set("Content-Type", "text/plain; version=0.0.4; charset=utf-8")
+		m.set.WritePrometheus(w)
+		metrics.WriteProcessMetrics(w)
 	})
+	return mux
 }
 
 // series names a metric with labels, given as names and values in turn. No value has a line break.
