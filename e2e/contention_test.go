@@ -12,6 +12,8 @@ import (
 	"github.com/ncruces/go-sqlite3/driver"
 	"golang.org/x/sync/errgroup"
 
+	"owenwork/internal/hub/store"
+	"owenwork/internal/hub/store/storetest"
 	"owenwork/internal/protocol"
 )
 
@@ -32,8 +34,13 @@ func TestEightProcessesOpenOneNewDatabaseAtOnce(t *testing.T) {
 
 // This one is not parallel: it would starve the heartbeats of the tests with short leases.
 func TestFiftyClientsShareAThousandOrdersThroughTwoHubs(t *testing.T) {
+	storetest.Each(t, fiftyClients)
+}
+
+func fiftyClients(t *testing.T, empty func() string) {
 	const instances, steps, clients = 50, 20, 50
 	s := newSandbox(t)
+	s.db = empty()
 	hubs := []*servedHub{s.serve(), s.serve()}
 	yaml := ""
 	for i := range steps {
@@ -72,7 +79,9 @@ func TestFiftyClientsShareAThousandOrdersThroughTwoHubs(t *testing.T) {
 			t.Error("a hub complained")
 		}
 	}
-	wantAnswer(t, openIntact(t, hubs[0].db), "SELECT count(*) FROM runs", fmt.Sprint(instances*steps))
+	if !store.IsURL(s.db) {
+		wantAnswer(t, openIntact(t, s.db), "SELECT count(*) FROM runs", fmt.Sprint(instances*steps))
+	}
 }
 
 // workUntilDry claims and submits one order at a time, and retries nothing.

@@ -27,6 +27,8 @@ type sandbox struct {
 	lifeline  *rig.Lifeline
 	// token is an admin's at the served hub, once there has been one.
 	token string
+	// db is the store that is served, if it is not the usual one.
+	db string
 }
 
 func newSandbox(t testing.TB) *sandbox {

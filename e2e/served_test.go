@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"cmp"
 	"context"
 	"path/filepath"
 	"slices"
@@ -22,7 +23,7 @@ type servedHub struct {
 // is the only place that knows how a hub and its clients come by a token.
 func (s *sandbox) serve(flags ...string) *servedHub {
 	s.t.Helper()
-	h := &servedHub{db: filepath.Join(s.root, "server", "hub.db")}
+	h := &servedHub{db: cmp.Or(s.db, filepath.Join(s.root, "server", "hub.db"))}
 	h.process = s.start(slices.Concat([]string{"hub", "serve", "--db", h.db, "--listen", "127.0.0.1:0"}, flags)...)
 	h.origin = h.says(`\A(http://127\.0\.0\.1:\d+)\n`)
 	if s.token == "" {

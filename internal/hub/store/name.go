@@ -20,15 +20,23 @@ func CheckURL(db string) error {
 	if scheme != "postgres" && scheme != "postgresql" {
 		return errors.New("the hub's database is the path of a SQLite file, or postgres://USER@HOST/NAME")
 	}
-	user, _, _ := strings.Cut(rest, "@")
-	u, err := url.Parse(db)
-	if err == nil {
-		_, err = url.ParseQuery(u.RawQuery)
-	}
-	if n := strings.Count(rest, "@"); err != nil || n > 1 || n == 1 && strings.ContainsAny(user, "/?") || strings.Contains(rest, "#") {
+	if !unambiguous(db, rest) {
 		return errors.New("the database's URL is not valid: write postgres://USER@HOST/NAME, and put the password in PGPASSWORD or percent-encode it")
 	}
 	return nil
+}
+
+// unambiguous is false for what an unescaped character in a password can make of a URL.
+func unambiguous(db, afterScheme string) bool {
+	u, err := url.Parse(db)
+	if err != nil || strings.Contains(db, "#") {
+		return false
+	}
+	if user, rest, ok := strings.Cut(afterScheme, "@"); ok && (strings.ContainsAny(user, "/?") || strings.Contains(rest, "@")) {
+		return false
+	}
+	_, err = url.ParseQuery(u.RawQuery)
+	return err == nil && (u.RawQuery == "" || strings.Count(u.RawQuery, "=") > strings.Count(u.RawQuery, "&"))
 }
 
 // Name returns db with no password in it.

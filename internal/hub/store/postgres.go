@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/stdlib"
 	"github.com/pressly/goose/v3"
 )
@@ -47,10 +48,11 @@ type postgres struct {
 // openPostgres connects to the database at url, and migrates it if need be.
 func openPostgres(ctx context.Context, url string, clock *clock) (*postgres, error) {
 	config, err := pgx.ParseConfig(url)
+	if invalid, ok := errors.AsType[*pgconn.ParseConfigError](err); ok {
+		invalid.ConnString = Name(url)
+	}
 	if err != nil {
-		// The whole of this error quotes the URL.
-		_, why, _ := strings.Cut(err.Error(), "`: ")
-		return nil, errors.New(why)
+		return nil, err
 	}
 	if config.ConnectTimeout == 0 {
 		config.ConnectTimeout = connectWithin

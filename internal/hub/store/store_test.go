@@ -5,8 +5,10 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
 	"testing"
 
+	"owenwork/internal/hub/store/storetest"
 	"owenwork/internal/workflow"
 )
 
@@ -27,24 +29,32 @@ func update(t *testing.T, s *Store, fn func(*Tx) error) {
 	}
 }
 
-// started returns the path of a database that holds the flow "wf", which has the input "in".
-func started(t *testing.T) (string, *Store) {
-	path := filepath.Join(t.TempDir(), "a b+c?d#e%20.db")
-	s := open(t, path)
+var oneStep = sync.OnceValue(func() *workflow.Def {
 	def, err := workflow.Parse("w.yaml", []byte("{name: w, inputs: [{name: in}], steps: [{name: s, consumes: [in], produces: [out]}]}"))
 	if err != nil {
-		t.Fatal(err)
+		panic(err)
 	}
-	update(t, s, func(tx *Tx) error {
-		tx.Keep(def)
-		_, err := tx.Start(Start{ID: "wf", Def: def})
-		return err
-	})
-	return path, s
+	return def
+})
+
+// start starts a flow that has the input "in" and the step "s".
+func start(tx *Tx, id string) error {
+	tx.Keep(oneStep())
+	_, err := tx.Start(Start{ID: id, Def: oneStep()})
+	return err
 }
 
-func provide(tx *Tx, value string) error {
-	f, err := tx.Flow("wf")
+// started opens a new database, and starts the flow "wf" in it.
+func started(t *testing.T, db string) *Store {
+	s := open(t, db)
+	update(t, s, func(tx *Tx) error { return start(tx, "wf") })
+	return s
+}
+
+func provide(tx *Tx, value string) error { return provideTo(tx, "wf", value) }
+
+func provideTo(tx *Tx, id, value string) error {
+	f, err := tx.Flow(id)
 	if err != nil {
 		return err
 	}
@@ -67,7 +77,8 @@ func wantInput(t *testing.T, s *Store, want string) {
 }
 
 func TestCommitsAreSyncedAndFilesArePrivate(t *testing.T) {
-	path, s := started(t)
+	path := filepath.Join(t.TempDir(), "a b+c?d#e%20.db")
+	s := started(t, path)
 	update(t, s, func(tx *Tx) error {
 		if mode, sync := column[string](tx, "PRAGMA journal_mode"), column[int](tx, "PRAGMA synchronous"); mode[0] != "wal" || sync[0] != 2 {
 			t.Errorf("journal_mode %v, synchronous %v; want wal and 2, which is FULL", mode, sync)
@@ -84,30 +95,42 @@ func TestCommitsAreSyncedAndFilesArePrivate(t *testing.T) {
 }
 
 func TestACachedFlowIsCheckedByRevision(t *testing.T) {
-	path, a := started(t)
-	b := open(t, path)
-	for i, writer := range []*Store{a, b, b, a} {
-		value := `{"n":` + strings.Repeat("1", i+1) + `}`
-		update(t, writer, func(tx *Tx) error { return provide(tx, value) })
-		wantInput(t, a, value)
-		wantInput(t, b, value)
-	}
+	storetest.Each(t, func(t *testing.T, empty func() string) {
+		db := empty()
+		a, b := started(t, db), open(t, db)
+		for i, writer := range []*Store{a, b, b, a} {
+			value := `{"n":` + strings.Repeat("1", i+1) + `}`
+			update(t, writer, func(tx *Tx) error { return provide(tx, value) })
+			wantInput(t, a, value)
+			wantInput(t, b, value)
+		}
+	})
 }
 
 func TestAFailedTransactionLeavesNothingEvenInTheCache(t *testing.T) {
-	_, s := started(t)
-	update(t, s, func(tx *Tx) error { return provide(tx, `{"kept":true}`) })
-
-	var heard error
-	err := s.Update(t.Context(), func(tx *Tx) error {
-		tx.After(func(err error) { heard = err })
-		return errors.Join(provide(tx, `{"kept":false}`), func() error { panic("a bug") }())
+	storetest.Each(t, func(t *testing.T, empty func() string) {
+		s := started(t, empty())
+		update(t, s, func(tx *Tx) error { return provide(tx, `{"kept":true}`) })
+		for name, fail := range map[string]func(*Tx){
+			"a panic":         func(*Tx) { panic("a bug") },
+			"a duplicate key": func(tx *Tx) { tx.exec(`INSERT INTO definitions SELECT * FROM definitions`) },
+		} {
+			heard := make(chan error, 1)
+			err := s.Update(t.Context(), func(tx *Tx) error {
+				tx.After(func(err error) { heard <- err })
+				defer fail(tx)
+				return provide(tx, `{"kept":false}`)
+			})
+			if wantInput(t, s, `{"kept":true}`); err == nil || <-heard == nil {
+				t.Errorf("after %s, Update returned %v or After heard nothing of it", name, err)
+			}
+		}
 	})
-	wantInput(t, s, `{"kept":true}`)
-	if err == nil || heard == nil {
-		t.Errorf("after a panic, Update returned %v and After heard %v", err, heard)
-	}
+}
 
+func TestAFullDatabaseLosesNothingAndWorksAgainWhenThereIsRoom(t *testing.T) {
+	s := started(t, storetest.SQLite(t))
+	update(t, s, func(tx *Tx) error { return provide(tx, `{"kept":true}`) })
 	update(t, s, func(tx *Tx) error { column[int](tx, "PRAGMA max_page_count = 1"); return nil })
 	large := `{"text":"` + strings.Repeat("x", 1<<20) + `"}`
 	if err := s.Update(t.Context(), func(tx *Tx) error { return provide(tx, large) }); !errors.Is(err, ErrUnavailable) {
@@ -119,21 +142,30 @@ func TestAFailedTransactionLeavesNothingEvenInTheCache(t *testing.T) {
 	wantInput(t, s, large)
 }
 
-func TestWhatIsNotOurDatabaseIsRefusedAndLeftAlone(t *testing.T) {
-	newer, s := started(t)
-	update(t, s, func(tx *Tx) error {
-		tx.exec(`INSERT INTO goose_db_version (version_id, is_applied) VALUES (999, true)`)
-		return nil
+func TestANewerDatabaseIsRefused(t *testing.T) {
+	storetest.Each(t, func(t *testing.T, empty func() string) {
+		db := empty()
+		update(t, open(t, db), func(tx *Tx) error {
+			tx.exec(`INSERT INTO goose_db_version (version_id, is_applied) VALUES (999, true)`)
+			return nil
+		})
+		wantRefused(t, db, "upgrade owenwork")
 	})
+}
+
+func wantRefused(t *testing.T, db, want string) {
+	t.Helper()
+	if _, err := Open(t.Context(), Config{DB: db}); err == nil || !strings.Contains(err.Error(), want) || !strings.Contains(err.Error(), Name(db)) {
+		t.Errorf("got %v, want the database's name and %q", err, want)
+	}
+}
+
+func TestWhatIsNotOurDatabaseIsRefusedAndLeftAlone(t *testing.T) {
 	text := filepath.Join(t.TempDir(), "notes.txt")
 	if err := os.WriteFile(text, []byte("some notes that matter"), 0o644); err != nil {
 		t.Fatal(err)
 	}
-	for path, want := range map[string]string{newer: "upgrade owenwork", text: "not a database"} {
-		if _, err := Open(t.Context(), Config{DB: path}); err == nil || !strings.Contains(err.Error(), want) || !strings.Contains(err.Error(), path) {
-			t.Errorf("got %v, want the path and %q", err, want)
-		}
-	}
+	wantRefused(t, text, "not a database")
 	if data, _ := os.ReadFile(text); string(data) != "some notes that matter" {
 		t.Errorf("the file now holds %q", data)
 	}

@@ -35,8 +35,8 @@ func Postgres(t testing.TB) string {
 	t.Helper()
 	u := server(t)
 	admin, schema := u.String(), "test_"+strings.ToLower(rand.Text())
-	Exec(t, admin, "CREATE SCHEMA "+schema)
-	t.Cleanup(func() { Exec(t, admin, "DROP SCHEMA "+schema+" CASCADE") })
+	exec(t, admin, "CREATE SCHEMA "+schema)
+	t.Cleanup(func() { exec(t, admin, "DROP SCHEMA "+schema+" CASCADE") })
 	query := u.Query()
 	query.Set("search_path", schema)
 	query.Set("application_name", schema)
@@ -59,8 +59,14 @@ func server(t testing.TB) *url.URL {
 	return u
 }
 
-// Exec runs SQL on the PostgreSQL database at db.
-func Exec(t testing.TB, db, sql string) {
+// Disconnect has the server end every connection that was made with a URL from [Postgres].
+func Disconnect(t testing.TB, db string) {
+	t.Helper()
+	exec(t, db, `SELECT pg_terminate_backend(pid, 60000) FROM pg_stat_activity
+		WHERE application_name = current_setting('application_name') AND pid <> pg_backend_pid()`)
+}
+
+func exec(t testing.TB, db, sql string) {
 	t.Helper()
 	ctx := context.Background()
 	conn, err := pgx.Connect(ctx, db)
