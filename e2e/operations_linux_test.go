@@ -27,7 +27,7 @@ func TestAHubThatCannotWriteSaysSoAndRecoversWithoutARestart(t *testing.T) {
 	claim, err := client.WhatsNext(t.Context(), protocol.WhatsNextRequest{Claim: true})
 	check(t, err)
 	limitFiles := func(size uint64) {
-		check(t, unix.Prlimit(h.Process.Pid, unix.RLIMIT_FSIZE, &unix.Rlimit{Cur: size, Max: unix.RLIM_INFINITY}, nil))
+		check(t, unix.Prlimit(h.cmd.Process.Pid, unix.RLIMIT_FSIZE, &unix.Rlimit{Cur: size, Max: unix.RLIM_INFINITY}, nil))
 	}
 	submit := protocol.SubmitRequest{
 		RunRef: protocol.RunRef{Workflow: id, Run: claim.Orders[0].Run},
@@ -69,7 +69,7 @@ func TestTwoThousandParkedRunnersAreSmallAndAnOrderWakesOne(t *testing.T) {
 				answers <- claim.Orders[0].Workflow
 			}()
 		}
-		proc := fmt.Sprint("/proc/", h.Process.Pid)
+		proc := fmt.Sprint("/proc/", h.cmd.Process.Pid)
 		s.until("all have connected", func() bool {
 			files, _ := os.ReadDir(proc + "/fd")
 			return len(files) > runners

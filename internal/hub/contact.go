@@ -2,6 +2,7 @@ package hub
 
 import (
 	"context"
+	"errors"
 	"sync"
 	"time"
 
@@ -84,6 +85,15 @@ func (cs *contacts) take(ref protocol.RunRef) (contact, bool) {
 	return c.contact, ok
 }
 
+// putBack undoes a take, unless a later contact has come.
+func (cs *contacts) putBack(ref protocol.RunRef, c contact) {
+	cs.mu.Lock()
+	defer cs.mu.Unlock()
+	if _, ok := cs.pending[ref]; !ok {
+		cs.pending[ref] = pendingContact{c, c.at}
+	}
+}
+
 func (cs *contacts) pendingSince(t time.Time) []protocol.RunRef {
 	cs.mu.Lock()
 	defer cs.mu.Unlock()
@@ -113,6 +123,12 @@ func (h *Hub) saveContacts(ctx context.Context, t time.Time) error {
 				if f, err := tx.Flow(ref.Workflow); err == nil {
 					c.record(f, f.Run(ref.Run))
 				}
+				// A full disk must not cost a runner the lease that it was told it had renewed.
+				tx.After(func(err error) {
+					if errors.Is(err, store.ErrUnavailable) {
+						h.contacts.putBack(ref, c)
+					}
+				})
 			}
 		}
 		return nil

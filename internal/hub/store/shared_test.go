@@ -11,6 +11,7 @@ import (
 	"sync"
 	"testing"
 	"testing/synctest"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 
@@ -66,7 +67,7 @@ func TestWritersOnTwoStoresNeitherDeadlockNorLoseAChange(t *testing.T) {
 		}
 		update(t, stores[1], func(tx *Tx) error {
 			for _, id := range ids {
-				if f, err := tx.Flow(id); err != nil || f.Artifact("in").Version != writers*rounds/len(ids) {
+				if f, err := tx.Flow(id); err != nil || f.Artifact("in").Version != 1+writers*rounds/len(ids) { // it began with a value
 					t.Errorf("%s is %+v (%v)", id, f.Artifact("in"), err)
 				}
 			}
@@ -112,6 +113,36 @@ func TestCatchingUpReadsOnlyWhatChanged(t *testing.T) {
 		if wantInput(t, b, `{"n":2}`); counted.rows > 5 {
 			t.Errorf("read %d rows", counted.rows)
 		}
+	})
+}
+
+// unreachable is a database that is down.
+type unreachable struct{ conn }
+
+func (unreachable) begin(bool) error { return errors.New("connection refused") }
+
+func TestUpSinceIsTheEndOfTheLastOutage(t *testing.T) {
+	db := storetest.SQLite(t)
+	synctest.Test(t, func(t *testing.T) {
+		s, opened := open(t, db), time.Now()
+		wantUpSince := func(want time.Time) func(*Tx) error {
+			return func(tx *Tx) error {
+				if !tx.UpSince().Equal(want) {
+					t.Errorf("up since %v, want %v", tx.UpSince(), want)
+				}
+				return nil
+			}
+		}
+		time.Sleep(time.Hour)
+		update(t, s, wantUpSince(opened))
+		up := s.conn
+		s.conn = unreachable{up}
+		if err := s.Update(t.Context(), nil); !errors.Is(err, ErrUnavailable) {
+			t.Errorf("Update returned %v", err)
+		}
+		time.Sleep(time.Hour)
+		s.conn = up
+		update(t, s, wantUpSince(time.Now()))
 	})
 }
 
