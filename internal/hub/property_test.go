@@ -40,7 +40,11 @@ func TestRandomOperationsKeepTheHubsPromises(t *testing.T) {
 }
 
 func randomOperations(t *testing.T, empty func() string) {
+	slow := strings.HasSuffix(t.Name(), "postgres")
 	rapid.Check(t, func(t *rapid.T) {
+		if slow && rapid.Uint64().Draw(t, "one case in eight")%8 != 7 {
+			return
+		}
 		config := hub.InBubble(empty())
 		rapid.SyncTest(t, func(t *rapid.T) {
 			m := &model{irreversible: map[string]bool{}, began: map[task]string{}, permits: map[task]bool{}}

@@ -62,6 +62,7 @@ func TestWhoMayCallWhat(t *testing.T) {
 		"POST /api/cancel_run":       {"", operators},
 		"POST /api/stage_enrollment": {`"name":"new"`, admins},
 		"GET /api/tokens":            {"", admins},
+		"POST /api/prune":            {`"older_than_ms":1000`, admins},
 		"POST /api/revoke_token":     {`"name":"revoked"`, admins},
 		"/":                          {"", [...]int{401, 401, 404, 404, 404, 404, 404}},
 	}
