@@ -71,7 +71,7 @@ func sendBack(f *store.Flow, run *store.Run, path, text string, now time.Time) e
 	return err
 }
 
-// Ask holds an owed path until a person answers, and closes the run.
+// Ask holds what a run owes, or a judge itself, until a person answers, and closes the run.
 func (h *Hub) Ask(ctx context.Context, p Principal, req protocol.AskRequest) (*protocol.Ack, error) {
 	if strings.TrimSpace(req.Question) == "" {
 		return nil, badRequest("question is required")
@@ -82,8 +82,22 @@ func (h *Hub) Ask(ctx context.Context, p Principal, req protocol.AskRequest) (*p
 		}
 		background := string(req.Context)
 		_ = json.Unmarshal(req.Context, &background) // text is shown without its quotes, anything else as JSON
-		if err := f.Hold(req.Path, run.Step, engine.Question, clip(withTail(req.Question, background), maxText), now); err != nil {
+		question := clip(withTail(req.Question, background), maxText)
+		if f.Def().Step(run.Step).Judge != nil {
+			note, tail, _ := strings.Cut(question, "\n")
+			f.Remark(req.Path, run.Step, "ask", question, now)
+			end(f, run, engine.NoWork, note, now)
+			blame(f, run, note, store.Setback{Kind: store.Asked, Tail: tail})
+			return nil
+		}
+		if err := f.Hold(req.Path, run.Step, engine.Question, question, now); err != nil {
 			return err
+		}
+		// The step would otherwise run again at once for its other outputs, without the answer.
+		for _, path := range owedPaths(run) {
+			if a := f.Artifact(path); a.State.Debt() && !a.Held() {
+				must(f.Hold(path, run.Step, engine.Question, question, now))
+			}
 		}
 		end(f, run, engine.NoWork, "it asked about "+req.Path, now)
 		return nil

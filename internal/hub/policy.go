@@ -64,6 +64,8 @@ func rule(f *store.Flow, step *workflow.Step, task engine.Task) ruling {
 		if r.notBefore = last.EndedAt.Add(backoff(failures)); failures >= allowed {
 			r.hold = engine.Failure
 		}
+	case store.Asked:
+		r.hold = engine.Question
 	case store.Lost:
 		if r.notBefore = last.EndedAt.Add(backoff(inARow - 1)); inARow >= maxLosses {
 			r.hold, r.why = engine.Failure, fmt.Sprintf("it was lost %d times in a row; the last time %s", inARow, r.why)

@@ -247,7 +247,8 @@ func rerunFailed(f *store.Flow, since, now time.Time) {
 		}
 		if step.Judge != nil {
 			cause := heldJudge(f, step)
-			match = func(*engine.Artifact) bool { return cause != nil && cause.EndedAt.Before(since) }
+			asked := cause != nil && cause.Setback != nil && cause.Setback.Kind == store.Asked
+			match = func(*engine.Artifact) bool { return cause != nil && !asked && cause.EndedAt.Before(since) }
 		}
 		rerun(f, step, now, match)
 	}

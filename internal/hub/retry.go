@@ -39,7 +39,7 @@ func (h *Hub) Retry(ctx context.Context, _ Principal, req protocol.RetryRequest)
 			return nil, conflict("%q has been retracted for good", a.Path)
 		}
 		for _, a := range artifacts {
-			if !retryJudges(f, a, tx.Now) {
+			if !retryJudges(f, a, clip(req.Text, maxText), tx.Now) {
 				retry(f, a, clip(req.Text, maxText), tx.Now)
 			}
 		}
@@ -61,16 +61,17 @@ func heldElements(f *store.Flow, name string) []*engine.Artifact {
 	return slices.DeleteFunc(made(f, step), func(a *engine.Artifact) bool { return !a.Held() || a.LastReason().Kind != engine.Irreversible })
 }
 
-// retry also frees the other outputs that the same run's failure has held.
+// retry also frees the other outputs that the same run's failure, or the same question, has held.
 func retry(f *store.Flow, a *engine.Artifact, text string, now time.Time) {
 	if child := f.Callee(a.Path); child != nil {
 		retryChild(child, text, now)
 	}
+	asked := a.LastReason()
 	must(f.Retry(a.Path, engine.Human, text, now))
 	pardon(f, a.Task())
 	if step := f.Def().Step(a.Producer); step != nil {
 		for _, sibling := range f.Outputs(step, a.Task().Key) {
-			if sibling.Held() && sibling.LastReason().Kind != engine.Question {
+			if why := sibling.LastReason(); sibling.Held() && (why.Kind != engine.Question || why.At.Equal(asked.At) && why.Text == asked.Text) {
 				must(f.Retry(sibling.Path, engine.Human, "", now))
 			}
 		}
@@ -87,12 +88,12 @@ func retryChild(child *store.Flow, text string, now time.Time) {
 		if failed(child, a) || a.State.Debt() && child.Callee(a.Path) != nil {
 			retry(child, a, text, now)
 		}
-		retryJudges(child, a, now)
+		retryJudges(child, a, text, now)
 	}
 }
 
-// retryJudges lets the judges of a that have failed run again, and reports whether there were any.
-func retryJudges(f *store.Flow, a *engine.Artifact, now time.Time) (retried bool) {
+// retryJudges lets the judges of a that have failed or asked run again, and reports whether there were any.
+func retryJudges(f *store.Flow, a *engine.Artifact, text string, now time.Time) (retried bool) {
 	output := f.Def().Output(a.Path)
 	if output == nil {
 		return false
@@ -104,10 +105,13 @@ func retryJudges(f *store.Flow, a *engine.Artifact, now time.Time) (retried bool
 			retried = true
 		}
 	}
+	if retried && text != "" {
+		f.Remark(a.Path, engine.Human, "retry", text, now)
+	}
 	return retried
 }
 
-// heldJudge returns the run whose failure keeps a judge from being offered, or nil.
+// heldJudge returns the run whose failure or question keeps a judge from being offered, or nil.
 func heldJudge(f *store.Flow, judge *workflow.Step) *store.Run {
 	if firing, due := f.Next(judge); due {
 		if r := rule(f, judge, firing.Task); r.hold != "" {

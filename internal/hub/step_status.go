@@ -251,6 +251,9 @@ func describeDue(s *protocol.StepStatus, f *store.Flow, step *workflow.Step, fir
 		if s.State = protocol.StepFailed; r.cause != nil && r.cause.Setback != nil {
 			s.Tail = r.cause.Setback.Tail
 		}
+		if r.hold == engine.Question {
+			s.State = protocol.StepQuestion
+		}
 	case gate == engine.NoWorkdir:
 		s.State, s.Path = protocol.StepFailed, step.WorkdirFrom.Path
 		s.Detail = fmt.Sprintf("its workdirFrom finds no text at %s in %s", strings.Join(step.WorkdirFrom.Keys, "."), s.Path)

@@ -68,6 +68,8 @@ const (
 	Failed  SetbackKind = "failed"
 	Lost    SetbackKind = "lost"
 	Limited SetbackKind = "limited"
+	// Asked is a judge's question. Any other step's is a hold on its output.
+	Asked SetbackKind = "asked"
 )
 
 // Run returns the run with the given id, or nil.

@@ -49,7 +49,7 @@ func rules() map[string]rule {
 	text, flag, mapping := rule{"a string", is[string]}, rule{"true or false", is[bool]}, rule{"a map", is[map[string]any]}
 	tools := rule{"a list of strings, or one string with commas", func(v any) bool { return is[string](v) || listOf(v, is[string]) }}
 	return map[string]rule{
-		"tools": tools, "disallowedTools": tools,
+		"tools": tools, "allowedTools": tools, "disallowedTools": tools,
 		"model": text, "isolation": text, "color": text, "initialPrompt": text,
 		"background": flag, "omitClaudeMd": flag,
 		"hooks": mapping, "experimental": mapping,

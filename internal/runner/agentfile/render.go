@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strings"
 
+	"owenwork/internal/harness"
 	"owenwork/internal/protocol"
 	"owenwork/internal/runner/hold"
 )
@@ -153,19 +154,10 @@ func toolList(v any) []any {
 		return list
 	}
 	var list []any
-	depth, start := 0, 0
-	for i, r := range text {
-		switch {
-		case r == '(':
-			depth++
-		case r == ')':
-			depth--
-		case r == ',' && depth <= 0:
-			list, start = append(list, strings.TrimSpace(text[start:i])), i+1
-		}
+	for _, tool := range harness.SplitTools(text) {
+		list = append(list, tool)
 	}
-	list = append(list, strings.TrimSpace(text[start:]))
-	return slices.DeleteFunc(list, func(tool any) bool { return tool == "" })
+	return list
 }
 
 // serverList returns servers in the only shape that Claude Code reads: a list of names and of maps with one key.
