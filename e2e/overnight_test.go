@@ -66,9 +66,7 @@ func TestOvernightExample(t *testing.T) {
 		s.write(fmt.Sprintf("tests/Test%02d", i), "broken\n")
 	}
 	s.write("stub.yaml", stubFixer)
-	s.git("init", "-q")
-	s.git("add", "-A")
-	s.git("commit", "-qm", "first")
+	s.commitAll()
 
 	var result struct {
 		Stopped  protocol.State

@@ -2,7 +2,6 @@ package cli
 
 import (
 	"context"
-	"strconv"
 
 	"github.com/spf13/cobra"
 
@@ -28,17 +27,6 @@ func (b *budgetFlags) check(cmd *cobra.Command) error {
 		}
 	}
 	return nil
-}
-
-// words returns the flags as they would be typed again.
-func (b *budgetFlags) words() (flags []string) {
-	if b.USD > 0 {
-		flags = append(flags, "--budget-usd", strconv.FormatFloat(b.USD, 'f', -1, 64))
-	}
-	if b.Tokens > 0 {
-		flags = append(flags, "--budget-tokens", strconv.FormatInt(b.Tokens, 10))
-	}
-	return flags
 }
 
 func (o *operator) budget() *cobra.Command {

@@ -138,7 +138,7 @@ func (c *upCommand) repeated(cmd *cobra.Command) (flags []string) {
 	if cmd.Flags().Changed("cap") {
 		flags = append(flags, "--cap", strconv.Itoa(c.cap))
 	}
-	return append(flags, c.budget.words()...)
+	return flags
 }
 
 func (c *upCommand) job(file string) (job hub.Job, err error) {
@@ -151,7 +151,7 @@ func (c *upCommand) job(file string) (job hub.Job, err error) {
 	if err := hub.CheckInputs(job.Def, job.Inputs); err != nil {
 		return job, fmt.Errorf("--input: %w", err)
 	}
-	job.Up.File, job.Up.Harness, job.Budget = file, c.harness, c.budget.Amount
+	job.Up.File, job.Up.Harness, job.Up.Budget = file, c.harness, c.budget.Amount
 	job.Up.Dir, err = workingDir()
 	return job, err
 }

@@ -31,15 +31,14 @@ func (h *Hub) SetBudget(ctx context.Context, _ Principal, req protocol.BudgetReq
 		return nil, badRequest("budget is required: usd, tokens or both")
 	}
 	return h.operate(ctx, req.Workflow, func(_ *store.Tx, f *store.Flow) (string, error) {
-		setBudget(f, req.Budget)
+		f.Root().Budget = amended(f.Root().Budget, req.Budget)
 		return f.Root().ID + " has spent " + account(f).String(), nil
 	})
 }
 
-// setBudget changes the measures that limit sets.
-func setBudget(f *store.Flow, limit budget.Amount) {
-	b := &f.Root().Budget
-	b.USD, b.Tokens = cmp.Or(limit.USD, b.USD), cmp.Or(limit.Tokens, b.Tokens)
+// amended returns a budget with the measures that change sets.
+func amended(limit, change budget.Amount) budget.Amount {
+	return budget.Amount{USD: cmp.Or(change.USD, limit.USD), Tokens: cmp.Or(change.Tokens, limit.Tokens)}
 }
 
 // account returns where the budget of f's family stands.

@@ -103,6 +103,20 @@ func TestARunThatDiesIsChargedItsShareUntilItsFigureComes(t *testing.T) {
 	})
 }
 
+func TestAProvidersLimitCostsOnlyWhatWasSpent(t *testing.T) {
+	scenario(t, fixAgent, func(b *bench) {
+		b.allow(usd(1))
+		run := b.take("fix")
+		b.spend(run, usd(0), true)
+		reset := protocol.At(time.Now().Add(30 * time.Second))
+		ok(b.hub.Fail(b.ctx, runner, protocol.FailRequest{RunRef: run, Text: "limit", Limited: true, ResetAt: reset}))(b)
+		b.pass(29 * time.Second)
+		b.offered()
+		b.pass(2 * time.Second)
+		equal(b, b.order(b.take("fix")).Order.Share, usd(1))
+	})
+}
+
 func TestParallelAgentsSplitTheBudget(t *testing.T) {
 	scenario(t, agentMap, func(b *bench) {
 		b.allow(usd(4))

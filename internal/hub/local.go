@@ -40,7 +40,7 @@ func (h *Hub) Begin(ctx context.Context, source string, job Job, fresh bool) (id
 		id = protocol.NewID("wf_")
 		_, err := h.start(tx, store.Start{
 			ID: id, Scope: id, Tag: upTag(source), Def: job.Def, Provide: job.Inputs,
-			Header: store.Header{Up: job.Up, Library: job.keep(tx), Budget: job.Budget},
+			Header: store.Header{Up: job.Up, Library: job.keep(tx), Budget: job.Up.Budget},
 		})
 		return err
 	})

@@ -19,8 +19,6 @@ type Job struct {
 	Def    *workflow.Def
 	Inputs map[string]json.RawMessage
 	Up     protocol.Up
-	// Budget is the new total. A measure that is zero stays as the instance has it.
-	Budget budget.Amount
 }
 
 // def returns the job's version of the workflow that f runs, or f's own if the job has none.
@@ -57,6 +55,8 @@ type Plan struct {
 	BelowInput, BelowEdit []string
 	// Outdated are the ids of live runs that must end first, and Unsafe their irreversible steps.
 	Outdated, Unsafe []string
+	// Budget is the one that it would have.
+	Budget budget.Amount
 	// Cancelled says that there is nothing to resume.
 	Cancelled bool
 }
@@ -64,7 +64,7 @@ type Plan struct {
 // Plan changes nothing.
 func (h *Hub) Plan(ctx context.Context, id string, job Job) (Plan, error) {
 	return view(ctx, h, id, func(_ *store.Tx, f *store.Flow) (plan Plan, _ error) {
-		plan.Cancelled = f.Cancelled()
+		plan.Cancelled, plan.Budget = f.Cancelled(), amended(f.Budget, job.Up.Budget)
 		if err := checkKeptInputs(f, job); err != nil && !plan.Cancelled {
 			return plan, err
 		}
@@ -214,7 +214,7 @@ func isShielded(a *engine.Artifact) bool { return a.State == engine.Green && a.T
 func (h *Hub) Resume(ctx context.Context, id string, job Job, since time.Time) error {
 	_, err := h.operate(ctx, id, func(tx *store.Tx, f *store.Flow) (string, error) {
 		f.Up, f.Library = job.Up, job.keep(tx)
-		setBudget(f, job.Budget)
+		f.Budget = amended(f.Budget, job.Up.Budget)
 		for _, m := range f.Family() {
 			if m.Cancelled() {
 				continue

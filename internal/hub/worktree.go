@@ -1,6 +1,7 @@
 package hub
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"maps"
@@ -34,17 +35,20 @@ var inRef = strings.NewReplacer("+", "%20", ".", "+", "~", "%7E")
 
 func branch(f *store.Flow) string { return "owenwork/" + f.ID[:len("wf_")+8] }
 
+// unfinished has the state of an instance's own branch, by that of the instance.
+var unfinished = map[protocol.State]protocol.StepState{
+	protocol.Running: protocol.StepRunning, protocol.Failed: protocol.StepFailed, protocol.OutOfBudget: protocol.StepBudget,
+}
+
 // branches describes the worktrees of f and of all that it has called.
 func branches(f *store.Flow, state protocol.State) (list []protocol.Branch) {
 	for _, m := range f.Family() {
 		if m.Def().Worktree == "" || !descends(m, f) {
 			continue
 		}
-		own := protocol.Branch{Branch: branch(m), Label: m.Def().Name, State: protocol.StepBlocked}
+		own := protocol.Branch{Branch: branch(m), Label: m.Def().Name, State: cmp.Or(unfinished[state], protocol.StepBlocked)}
 		if m.Done() {
 			own.State = protocol.StepDone
-		} else if state == protocol.Running {
-			own.State = protocol.StepRunning
 		}
 		if list = append(list, own); m.Def().Worktree == workflow.PerElement {
 			list = append(list, elementBranches(m)...)

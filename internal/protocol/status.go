@@ -68,6 +68,8 @@ type Up struct {
 	File string `json:"file"`
 	// Harness is the value of --harness. Without one, `up` runs no agent.
 	Harness string `json:"harness,omitempty"`
+	// Budget is the instance's, so that no suggested command can start one without it.
+	Budget budget.Amount `json:"budget,omitzero"`
 }
 
 // StepState is where a step stands.

@@ -54,14 +54,24 @@ func total(b *strings.Builder, cost *protocol.Cost) {
 	b.WriteString("\n")
 }
 
-// raised returns the flags that would allow as much again as an exhausted budget did.
-func raised(a budget.Account) (flags []string) {
-	more := a.Spent.Plus(a.Limit)
-	if a.Spent.Reaches(budget.Amount{USD: a.Limit.USD}) {
-		flags = append(flags, "--budget-usd", strconv.FormatFloat(more.USD, 'f', -1, 64))
+// raised returns a budget that allows as much again as an exhausted one did.
+func raised(a budget.Account) budget.Amount {
+	limit, more := a.Limit, a.Spent.Plus(a.Limit)
+	if a.Spent.Reaches(budget.Amount{USD: limit.USD}) {
+		limit.USD = more.USD
 	}
-	if a.Spent.Reaches(budget.Amount{Tokens: a.Limit.Tokens}) {
-		flags = append(flags, "--budget-tokens", strconv.FormatInt(more.Tokens, 10))
+	if a.Spent.Reaches(budget.Amount{Tokens: limit.Tokens}) {
+		limit.Tokens = more.Tokens
+	}
+	return limit
+}
+
+func budgetFlags(limit budget.Amount) (flags []string) {
+	if limit.USD > 0 {
+		flags = append(flags, "--budget-usd", strconv.FormatFloat(limit.USD, 'f', -1, 64))
+	}
+	if limit.Tokens > 0 {
+		flags = append(flags, "--budget-tokens", strconv.FormatInt(limit.Tokens, 10))
 	}
 	return flags
 }

@@ -42,7 +42,7 @@ func (p Place) Up(up protocol.Up, flags ...string) string {
 			db = filepath.Join(p.Dir, db)
 		}
 	}
-	return cd + Command(slices.Concat([]string{"owenwork", "up", file}, flag("--harness", up.Harness), flags, flag("--db", db))...)
+	return cd + Command(slices.Concat([]string{"owenwork", "up", file}, flag("--harness", up.Harness), budgetFlags(up.Budget), flags, flag("--db", db))...)
 }
 
 func (p Place) flow(verb, id string, args []string, flags ...string) string {
@@ -71,9 +71,11 @@ func next(b *strings.Builder, s *protocol.Status, place Place) {
 	broke := s.Cost != nil && slices.ContainsFunc(s.Steps, protocol.StepStatus.OutOfBudget)
 	switch stopped := s.Up != nil && !place.UpRunning && !s.Terminal; {
 	case broke && stopped:
-		hints = append(hints, hint{place.Up(*s.Up, raised(s.Cost.Account)...), "raise the budget, and run what is left"})
+		up := *s.Up
+		up.Budget = raised(s.Cost.Account)
+		hints = append(hints, hint{place.Up(up), "raise the budget, and run what is left"})
 	case broke:
-		hints = append(hints, hint{place.flow("budget", s.Workflow, nil, raised(s.Cost.Account)...), "raise the budget"})
+		hints = append(hints, hint{place.flow("budget", s.Workflow, nil, budgetFlags(raised(s.Cost.Account))...), "raise the budget"})
 	case stopped:
 		hints = append(hints, hint{place.Up(*s.Up), "run what is left"})
 	}

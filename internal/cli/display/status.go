@@ -76,7 +76,11 @@ func Stopped(w io.Writer, s *protocol.Status, place Place, now time.Time) {
 
 func heading(b *strings.Builder, s *protocol.Status) {
 	style := map[protocol.State]lipgloss.Style{protocol.Done: green, protocol.Running: cyan, protocol.Failed: red, protocol.Waiting: yellow, protocol.OutOfBudget: yellow}[s.State]
-	fmt.Fprintf(b, "%s %s: %d of %d steps done %s\n", bold.Render(Line(s.Def)), style.Bold(true).Render(Line(string(s.State))),
+	state := Line(string(s.State))
+	if s.State == protocol.OutOfBudget {
+		state = "is out of budget"
+	}
+	fmt.Fprintf(b, "%s %s: %d of %d steps done %s\n", bold.Render(Line(s.Def)), style.Bold(true).Render(state),
 		s.StepsDone, s.StepCount, faint.Render("("+Line(s.Workflow)+")"))
 	for _, line := range []string{s.Title, s.CancelReason} {
 		if line != "" {

@@ -37,6 +37,7 @@ func (s *session) resume(ctx context.Context, p *proxy.Proxy) error {
 	if err != nil || plan.Cancelled {
 		return err
 	}
+	s.Up.Budget = plan.Budget
 	if err := s.checkPlan(plan); err != nil {
 		return s.refuse(ctx, err)
 	}

@@ -13,6 +13,7 @@ import (
 	"owenwork/internal/protocol"
 	"owenwork/internal/runner/lease"
 	"owenwork/internal/runner/mcpserver"
+	"owenwork/internal/runner/worktree"
 )
 
 // retryFor bounds a tool's attempts to reach the hub. Clients give up on a call after about a minute.
@@ -58,11 +59,25 @@ func (t tools) getOrder(ctx context.Context, _ mcpserver.Call) (any, error) {
 	if seal := collectionOf(order); seal != "" {
 		text += fmt.Sprintf(" %s is a collection: submit its elements as members.", seal)
 	}
+	order, tree, treeErr := t.enter(ctx, order)
+	if err = cmp.Or(err, treeErr); tree != nil {
+		text += " Read, edit and run commands only in this order's git worktree, " + order.Workdir + "; submit commits what you change there."
+	}
 	return struct {
 		protocol.RunRef
 		Order *protocol.Order `json:"order"`
 		Text  string          `json:"text"`
 	}{t.Run, order, text}, err
+}
+
+// enter returns the order with its workdir in its worktree, if it has one.
+func (t tools) enter(ctx context.Context, order *protocol.Order) (*protocol.Order, *worktree.Tree, error) {
+	if order == nil {
+		return nil, nil, nil
+	}
+	moved := *order
+	tree, err := worktree.Enter(ctx, &moved, t.Log)
+	return &moved, tree, err
 }
 
 func (t tools) submit(ctx context.Context, call mcpserver.Call) (any, error) {
@@ -73,6 +88,10 @@ func (t tools) submit(ctx context.Context, call mcpserver.Call) (any, error) {
 	}
 	req, err := args.Request(t.Run)
 	if err = cmp.Or(args.Fits(order), err); err != nil {
+		return nil, err
+	}
+	_, tree, err := t.enter(ctx, order)
+	if err = cmp.Or(err, tree.Commit(ctx, order)); err != nil {
 		return nil, err
 	}
 	req.Holder = t.Holder
