@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"crypto/tls"
+	"crypto/x509"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -20,6 +21,8 @@ import (
 	"owenwork/internal/hub"
 	"owenwork/internal/hub/api"
 	"owenwork/internal/hub/store"
+	"owenwork/internal/hub/web"
+	"owenwork/internal/protocol"
 )
 
 // notifyVariable keeps a chat tool's URL, which is a secret, out of the list of processes.
@@ -30,7 +33,8 @@ type serveCommand struct {
 	listen            string
 	certFile, keyFile string
 	behindProxy       bool
-	notify            string
+	notify, url       string
+	certificate       *x509.Certificate
 }
 
 func newServe() *cobra.Command {
@@ -40,6 +44,7 @@ func newServe() *cobra.Command {
 		Short: "Serve the hub, and print its origin once it is ready",
 		Long: `Serve the hub, and print its origin once it is ready. On SIGINT or SIGTERM it finishes
 the requests under way and exits; runners carry on, and find it when it is back.
+It also serves the dashboard, and prints on stderr a link that signs you in.
 
 Tokens must not cross a network in the clear, so it listens only on loopback
 unless it has a certificate, or is behind a proxy that has one.`,
@@ -50,10 +55,11 @@ unless it has a certificate, or is behind a proxy that has one.`,
 	}
 	flags := cmd.Flags()
 	addDBFlag(flags, &c.config.DB)
-	flags.StringVar(&c.listen, "listen", "127.0.0.1:8787", "the `ADDR` to listen on; port 0 picks a free one")
+	flags.StringVar(&c.listen, "listen", hub.DefaultListen, "the `ADDR` to listen on; port 0 picks a free one")
 	flags.StringVar(&c.certFile, "tls-cert", "", "serve HTTPS with the certificate chain in this PEM `FILE`")
 	flags.StringVar(&c.keyFile, "tls-key", "", "the certificate's private key, in a PEM `FILE`")
 	flags.BoolVar(&c.behindProxy, "behind-proxy", false, "a reverse proxy does the TLS, and sets X-Forwarded-For")
+	flags.StringVar(&c.url, "url", "", "the `URL` at which browsers reach the dashboard, if a proxy gives it another")
 	flags.DurationVar(&c.config.LeaseTTL, "lease-ttl", hub.DefaultLeaseTTL, "the silence after which a lease lapses")
 	flags.DurationVar(&c.config.Pickup, "pickup", hub.DefaultPickup, "how long a claim waits for first contact")
 	flags.StringVar(&c.notify, "notify", "", "post JSON to this `URL` when something needs a person or an instance ends (default: $"+notifyVariable+")")
@@ -70,6 +76,12 @@ func (c *serveCommand) run(cmd *cobra.Command, _ []string) error {
 	c.notify = strings.TrimSpace(cmp.Or(c.notify, os.Getenv(notifyVariable)))
 	if to, err := url.Parse(c.notify); c.notify != "" && (err != nil || to.Host == "" || to.Scheme != "http" && to.Scheme != "https") {
 		return usagef("--notify (or $%s) must be a URL that begins with https:// or http://", notifyVariable)
+	}
+	if c.url != "" {
+		var err error
+		if c.url, err = protocol.NormalizeOrigin(c.url); err != nil {
+			return usagef("--url: %w", err)
+		}
 	}
 	listener, origin, err := c.open()
 	if err != nil {
@@ -93,6 +105,12 @@ func (c *serveCommand) run(cmd *cobra.Command, _ []string) error {
 			return errors.Join(err, h.Close())
 		}
 	}
+	c.url = cmp.Or(c.url, origin)
+	link, err := h.Announce(ctx, c.url, "")
+	if err != nil {
+		return errors.Join(err, h.Close())
+	}
+	fmt.Fprintln(os.Stderr, "Dashboard:", link)
 	fmt.Println(origin)
 	return errors.Join(c.serve(ctx, h, listener), h.Close())
 }
@@ -124,6 +142,7 @@ func (c *serveCommand) open() (listener net.Listener, origin string, err error) 
 	}
 	if c.certFile != "" {
 		scheme, listener = "https://", tls.NewListener(listener, &tls.Config{Certificates: []tls.Certificate{certificate}})
+		c.certificate = certificate.Leaf
 		if names := certificate.Leaf.DNSNames; everywhere && len(names) > 0 && !strings.HasPrefix(names[0], "*") {
 			host = names[0]
 		}
@@ -134,10 +153,11 @@ func (c *serveCommand) open() (listener net.Listener, origin string, err error) 
 func (c *serveCommand) serve(ctx context.Context, h *hub.Hub, listener net.Listener) error {
 	log := slog.New(slog.NewTextHandler(os.Stderr, nil))
 	log.Info("serving", "db", store.Name(c.config.DB), "listen", listener.Addr())
+	dashboard := web.New(h, web.Config{Origin: c.url, Certificate: c.certificate, Log: log})
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() error { h.Watch(ctx, "", log); return nil })
 	group.Go(func() error {
-		return api.Serve(ctx, listener, api.Measured(h, api.Public(h, c.behindProxy, log), log), log)
+		return api.Serve(ctx, listener, dashboard.Before(api.Measured(h, api.Public(h, c.behindProxy, log), log)), log)
 	})
 	if c.notify != "" {
 		group.Go(func() error { h.Notify(ctx, http.DefaultTransport, c.notify, log); return nil })

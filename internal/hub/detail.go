@@ -3,14 +3,12 @@ package hub
 import (
 	"context"
 	"slices"
-	"time"
 
 	"owenwork/internal/budget"
 	"owenwork/internal/engine"
 	"owenwork/internal/graph"
 	"owenwork/internal/hub/store"
 	"owenwork/internal/protocol"
-	"owenwork/internal/workflow"
 )
 
 // How much of each kind a [Detail] holds.
@@ -151,7 +149,8 @@ func focus(tx *store.Tx, f *store.Flow, node protocol.Node, key string) Focus {
 	view, runs := Focus{Node: node, Work: step.Command}, f.RunsOf(step)
 	switch element := f.Artifact(key); {
 	case step.Maps() && element != nil && element.IsElement():
-		view.Key, view.Status, runs = key, describeElement(f, step, key, tx.Now), f.History(engine.Task{Step: step.Name, Key: key})
+		view.Key, view.Status = key, new(elementStatus(f, step, key, account(f).Exhausted()))
+		runs = f.History(engine.Task{Step: step.Name, Key: key})
 		view.Artifacts = describeArtifacts(f, append(f.Outputs(step, key), element)...)
 	case step.Collection() != nil:
 		// Replaced elements come first, so the live ones are at the end.
@@ -172,27 +171,6 @@ func focus(tx *store.Tx, f *store.Flow, node protocol.Node, key string) Focus {
 		view.Attempts = append(view.Attempts, Attempt{attempt(tx, f, f.Run(run.ID)), f.Run(run.ID).Charge()})
 	}
 	return view
-}
-
-// describeElement describes a map's work on one element.
-func describeElement(f *store.Flow, step *workflow.Step, key string, now time.Time) *protocol.StepStatus {
-	task, outputs := engine.Task{Step: step.Name, Key: key}, f.Outputs(step, key)
-	s := &protocol.StepStatus{Step: step.Name, Key: key, State: protocol.StepBlocked}
-	describeRun(s, lastRun(f, task))
-	firing, due := f.Firing(step, key)
-	switch stalled := firstStalled(f, step, key); {
-	case f.Lease(task) != nil:
-		s.State = protocol.StepRunning
-	case stalled != nil:
-		describeStall(s, stalled)
-	case due && wanted(f, step):
-		describeDue(s, f, step, firing, now)
-	case slices.ContainsFunc(outputs, func(a *engine.Artifact) bool { return a.State == engine.Green }):
-		s.State = protocol.StepDone
-	case len(outputs) > 0 && !outputs[0].State.Debt():
-		s.State = protocol.StepSkipped
-	}
-	return s
 }
 
 func describeArtifacts(f *store.Flow, artifacts ...*engine.Artifact) (list []protocol.Artifact) {

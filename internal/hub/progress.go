@@ -21,6 +21,8 @@ type Progress struct {
 	Account              budget.Account
 	// Busy says that a run is live, or that a command is on offer or only delayed.
 	Busy bool
+	// Needy says that something needs a person.
+	Needy bool
 	// Next is the command that is due first, when none is running or due now.
 	Next protocol.StepStatus
 }
@@ -70,6 +72,7 @@ func (h *Hub) Progress(ctx context.Context, id string, cursor *Cursor) (Progress
 			prefix := callers(m)
 			progress.Runs = append(progress.Runs, cursor.advance(m, prefix)...)
 			progress.Busy = progress.Busy || m.Working()
+			progress.Needy = progress.Needy || len(tx.Needy(m)) > 0
 			for _, step := range m.Def().Steps {
 				done := built(m, step)
 				if t := tally(m, step); t != nil && t.Total > 0 {

@@ -5,6 +5,7 @@
 package web
 
 import (
+	"context"
 	"crypto/x509"
 	"embed"
 	"errors"
@@ -25,6 +26,9 @@ var files embed.FS
 
 const policy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; " +
 	"form-action 'self'; base-uri 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'; trusted-types 'none'"
+
+// lastLook is twice the period of live.js.
+const lastLook = 2 * time.Second
 
 // Config says where browsers reach a dashboard.
 type Config struct {
@@ -112,9 +116,14 @@ func isLoopback(name string) bool {
 	return name == "localhost" || err == nil && addr.IsLoopback()
 }
 
-// Watched reports whether a browser has asked for anything lately.
-func (d *Dashboard) Watched(within time.Duration) bool {
-	return time.Since(time.UnixMilli(d.lastVisit.Load())) < within
+// Linger gives a page that is open the time for a last look, before the server stops.
+func (d *Dashboard) Linger(ctx context.Context) {
+	if time.Since(time.UnixMilli(d.lastVisit.Load())) < lastLook {
+		select {
+		case <-time.After(lastLook):
+		case <-ctx.Done():
+		}
+	}
 }
 
 func (d *Dashboard) fail(v *visit, err error) {

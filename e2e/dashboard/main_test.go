@@ -1,0 +1,188 @@
+// Package dashboard drives the dashboard of the built binary, in Chromium and over plain HTTP.
+package dashboard
+
+import (
+	"bytes"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"owenwork/e2e/rig"
+	"owenwork/internal/protocol"
+)
+
+// patience bounds a wait that has already gone wrong.
+const patience = time.Minute
+
+var binary string
+
+func TestMain(m *testing.M) {
+	dir, err := os.MkdirTemp("", "owenwork-dashboard-")
+	if err == nil {
+		err = rig.Build(dir)
+	}
+	if err != nil {
+		fmt.Fprintln(os.Stderr, err)
+		os.Exit(1)
+	}
+	defer os.RemoveAll(dir)
+	binary = filepath.Join(dir, "owenwork")
+	m.Run()
+}
+
+// A machine is a directory with a HOME and a store of its own.
+type machine struct {
+	*testing.T
+	dir      string
+	env      []string
+	lifeline *rig.Lifeline
+}
+
+func newMachine(t *testing.T) *machine {
+	rig.DependOnSources()
+	dir := t.TempDir()
+	m := &machine{T: t, dir: dir, env: []string{"PATH=" + os.Getenv("PATH"), "HOME=" + dir}, lifeline: rig.NewLifeline(t)}
+	t.Cleanup(func() {
+		if !m.lifeline.Gone(patience) {
+			t.Error("a process has outlived the test")
+		}
+	})
+	return m
+}
+
+func (m *machine) check(err error) {
+	m.Helper()
+	if err != nil {
+		m.Fatal(err)
+	}
+}
+
+func (m *machine) write(name, text string) {
+	m.Helper()
+	m.check(os.WriteFile(filepath.Join(m.dir, name), []byte(text), 0o600))
+}
+
+func (m *machine) until(what string, done func() bool) {
+	m.Helper()
+	for deadline := time.Now().Add(patience); !done(); time.Sleep(20 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			m.Fatal("gave up waiting for", what)
+		}
+	}
+}
+
+// An output is what a process has printed so far.
+type output struct {
+	mu   sync.Mutex
+	text bytes.Buffer
+}
+
+func (o *output) Write(p []byte) (int, error) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	return o.text.Write(p)
+}
+
+func (o *output) String() string {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	return o.text.String()
+}
+
+type process struct {
+	*exec.Cmd
+	stdout, stderr output
+	wait           func() error
+}
+
+func (m *machine) start(args ...string) *process {
+	m.Helper()
+	p := &process{Cmd: exec.CommandContext(m.Context(), binary, args...)}
+	p.Dir, p.Env, p.Stdout, p.Stderr = m.dir, m.env, &p.stdout, &p.stderr
+	p.Cancel, p.WaitDelay, p.wait = func() error { return p.Process.Signal(os.Interrupt) }, patience, sync.OnceValue(p.Wait)
+	m.lifeline.Tie(p.Cmd)
+	m.check(p.Start())
+	m.Cleanup(func() {
+		if _ = p.wait(); m.Failed() {
+			m.Logf("%v:\n%s%s", args, &p.stdout, &p.stderr)
+		}
+	})
+	return p
+}
+
+// run returns the stdout of a command that must succeed.
+func (m *machine) run(args ...string) string {
+	m.Helper()
+	p := m.start(args...)
+	m.check(p.wait())
+	return strings.TrimSpace(p.stdout.String())
+}
+
+// await returns the first match of a pattern in an output.
+func (m *machine) await(o *output, pattern string) (match string) {
+	m.Helper()
+	m.until(pattern, func() bool {
+		match = regexp.MustCompile(pattern).FindString(o.String())
+		return match != ""
+	})
+	return strings.TrimSpace(match)
+}
+
+const linkPattern = `https?://\S+/signin\?code=\w+\n`
+
+// serve starts a hub on the machine's store, and returns its origin and its link.
+func (m *machine) serve(flags ...string) (origin, link string) {
+	m.Helper()
+	hub := m.start(append([]string{"hub", "serve", "--listen", "127.0.0.1:0"}, flags...)...)
+	return m.await(&hub.stdout, `\Ahttp://\S+\n\z`), m.await(&hub.stderr, linkPattern)
+}
+
+// begin publishes a workflow and starts an instance of it.
+func (m *machine) begin(name, yaml string, flags ...string) (id string) {
+	m.Helper()
+	m.write(name+".yaml", "name: "+name+"\n"+yaml)
+	m.run("flow", "push", name+".yaml")
+	return m.run(append([]string{"flow", "start", name}, flags...)...)
+}
+
+// enrol returns the client of a new agent, and its token.
+func (m *machine) enrol(origin, name string) (*protocol.Client, string) {
+	m.Helper()
+	dial := func(token string) *protocol.Client {
+		client, err := protocol.NewClient(func() (protocol.Endpoint, error) { return protocol.Endpoint{Origin: origin, Token: token}, nil })
+		m.check(err)
+		m.Cleanup(client.Close)
+		return client
+	}
+	redeemed, err := dial("").Redeem(m.Context(), protocol.RedeemRequest{Code: m.run("hub", "invite", name)})
+	m.check(err)
+	return dial(redeemed.Token), redeemed.Token
+}
+
+// proxy starts a runner for commands.
+func (m *machine) proxy(origin, name string) {
+	m.Helper()
+	_, token := m.enrol(origin, name)
+	runner := *m
+	runner.env = append([]string{"OWENWORK_TOKEN=" + token}, m.env...)
+	runner.start("proxy", "--origin", origin, "--name", name, "--state-dir", filepath.Join(m.dir, name))
+}
+
+// claim waits for an order of one kind, and makes first contact.
+func (m *machine) claim(client *protocol.Client, kind string) (protocol.RunRef, *protocol.Order) {
+	m.Helper()
+	next, err := client.WhatsNext(m.Context(), protocol.WhatsNextRequest{Claim: true, Limit: 1, Kinds: []string{kind}, WaitMs: 60_000})
+	if err != nil || len(next.Orders) == 0 {
+		m.Fatal("no order:", err)
+	}
+	run := protocol.RunRef{Workflow: next.Orders[0].Workflow, Run: next.Orders[0].Run}
+	response, err := client.GetOrder(m.Context(), protocol.ContactRequest{RunRef: run})
+	m.check(err)
+	return run, response.Order
+}
