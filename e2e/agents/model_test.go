@@ -8,6 +8,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"sync/atomic"
 )
 
@@ -16,7 +17,10 @@ type request struct {
 	Model    string
 	System   json.RawMessage
 	Tools    []tool
-	Messages []struct{ Content json.RawMessage }
+	Messages []struct {
+		Role    string
+		Content json.RawMessage
+	}
 }
 
 type tool struct {
@@ -47,6 +51,21 @@ type move struct{ tool, input string }
 // claude returns Claude Code, set up to talk to a model that follows script.
 // The model may call only tools that it was shown, as a real one could.
 func (m *machine) claude(script func(*request) move, args ...string) *exec.Cmd {
+	cmd := m.command(filepath.Join(m.clis, "node_modules", ".bin", "claude"), args...)
+	cmd.Env = slices.Concat(cmd.Env, m.claudeModel(script))
+	return cmd
+}
+
+// refusal, as the tool of a move, has the API answer with the status in its input.
+const refusal = "refusal"
+
+func refuse(w http.ResponseWriter, status string) {
+	code, _ := strconv.Atoi(status)
+	http.Error(w, `{"type":"error","error":{"type":"api_error","message":"made-up trouble"}}`, code)
+}
+
+// claudeModel serves a model, and returns the environment in which Claude Code uses it.
+func (m *machine) claudeModel(script func(*request) move) []string {
 	var replies atomic.Int64
 	routes := http.NewServeMux()
 	routes.HandleFunc("POST /v1/messages", func(w http.ResponseWriter, r *http.Request) {
@@ -55,6 +74,10 @@ func (m *machine) claude(script func(*request) move, args ...string) *exec.Cmd {
 			return // the CLI was stopped
 		}
 		next := script(req)
+		if next.tool == refusal {
+			refuse(w, next.input)
+			return
+		}
 		if next.tool != "" && !slices.Contains(req.Tools, tool{Name: next.tool}) {
 			m.Errorf("the model was not shown %s, only %v", next.tool, req.Tools)
 		}
@@ -63,12 +86,10 @@ func (m *machine) claude(script func(*request) move, args ...string) *exec.Cmd {
 	model := httptest.NewServer(routes)
 	m.Cleanup(model.Close)
 
-	cmd := m.command(filepath.Join(m.clis, "node_modules", ".bin", "claude"), args...)
-	cmd.Env = slices.Concat(cmd.Env, []string{
+	return []string{
 		"ANTHROPIC_BASE_URL=" + model.URL, "ANTHROPIC_API_KEY=dummy", "CLAUDE_CODE_MAX_RETRIES=0",
 		"CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC=1", "DISABLE_TELEMETRY=1", "DISABLE_ERROR_REPORTING=1", "DISABLE_AUTOUPDATER=1",
-	})
-	return cmd
+	}
 }
 
 func stream(w http.ResponseWriter, id int64, model string, next move) {

@@ -125,5 +125,5 @@ func (codex) poll(t *transcript) {
 	}
 	n, _ := io.Copy(&r.lines, io.NewSectionReader(file, r.offset, 1<<62)) // what is missed is read next time
 	r.offset += n
-	t.Final = t.ended // a failed turn too has recorded all that it spent
+	t.Final = true // however the turn ends, this has what it spent
 }

@@ -58,9 +58,12 @@ func Converse(ctx context.Context, adapter Adapter, job Job, check func(answer [
 		fmt.Fprintln(job.Log, refusal)
 
 		job.Budget = whole.Budget.Minus(total.Usage.Amount())
+		_, deaf := adapter.(webhook) // it is sent the packet, which cannot say what was wrong
 		switch {
-		case try == maxAnswers, result.Conversation.ID == "" && errors.Is(refusal, ErrNoAnswer):
+		case try == maxAnswers, deaf, result.Conversation.ID == "" && errors.Is(refusal, ErrNoAnswer):
 			return total, total.explain(refusal)
+		case ctx.Err() != nil:
+			return total, ErrInterrupted
 		case total.Usage.Amount().Reaches(whole.Budget):
 			return total, fmt.Errorf("%w, and %w", ErrOverBudget, refusal)
 		case whole.Timeout > 0:
