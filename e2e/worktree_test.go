@@ -60,7 +60,7 @@ command: |
 	}
 	s.run(0, "up", "job.yaml", "--harness", "stub.yaml", "--json").decode(&result)
 	s.wantMarks("fix")
-	if got := result.Cost.Account.String(); got != "$0.40 of a budget of $1.00" {
+	if got := result.Cost.String(); got != "$0.40 of a budget of $1.00" {
 		t.Errorf("it spent %s", got)
 	}
 	if got := s.git("show", result.Branches[0].Branch+":patch"); got != "fixed" {

@@ -64,9 +64,11 @@ func nearest(path string) (dir, rest string, err error) {
 	return dir, rest, err
 }
 
-// inCheckout tells a repository that git refuses to read from none at all.
+// inCheckout tells a repository that git refuses to read from none at all. Sandboxes leave empty .git directories about.
 func inCheckout(dir string) bool {
-	return exists(filepath.Join(dir, ".git")) || dir != filepath.Dir(dir) && inCheckout(filepath.Dir(dir))
+	info, err := os.Stat(filepath.Join(dir, ".git"))
+	return err == nil && !info.IsDir() || exists(filepath.Join(dir, ".git", "HEAD")) ||
+		dir != filepath.Dir(dir) && inCheckout(filepath.Dir(dir))
 }
 
 // unfinished marks a worktree that is being made. One that a crash left so lacks

@@ -72,9 +72,9 @@ func (c checkout) tryEnter(order *protocol.Order) (*Tree, error) {
 	return Enter(c.Context(), order, slog.New(slog.DiscardHandler))
 }
 
-func (c checkout) enter(branch, base string) *Tree {
+func (c checkout) enter(branch string) *Tree {
 	c.Helper()
-	tree, err := c.tryEnter(&protocol.Order{Worktree: protocol.Worktree{Branch: branch, Base: base}})
+	tree, err := c.tryEnter(&protocol.Order{Worktree: protocol.Worktree{Branch: branch}})
 	c.check(err)
 	return tree
 }
@@ -83,7 +83,7 @@ func (c checkout) commit(t *Tree) error { return t.Commit(c.Context(), &protocol
 
 func TestElementsStartTogetherFromTheInstancesBranch(t *testing.T) {
 	c := newCheckout(t)
-	setup := c.enter(own, "")
+	setup := c.enter(own)
 	c.write(setup.root, "setup.txt", "ready")
 	c.check(c.commit(setup))
 	c.git(c.top, "commit", "--allow-empty", "-qm", "the user goes on working")
@@ -112,7 +112,8 @@ func TestElementsStartTogetherFromTheInstancesBranch(t *testing.T) {
 
 func TestAWorkdirMovesIntoTheWorktree(t *testing.T) {
 	c := newCheckout(t)
-	root, outside := c.enter(own, "").root, t.TempDir()
+	root, outside := c.enter(own).root, t.TempDir()
+	c.check(os.Mkdir(filepath.Join(outside, ".git"), 0o700))
 	for workdir, want := range map[string]string{
 		"":             root,
 		"not/yet":      root + "/not/yet",
@@ -137,21 +138,21 @@ func TestOnlyOurOwnBranchesAreTaken(t *testing.T) {
 
 func TestAWorktreeThatIsGoneOrHalfMadeIsMadeAgain(t *testing.T) {
 	c := newCheckout(t)
-	tree := c.enter(own, "")
+	tree := c.enter(own)
 	c.write(tree.root, "a.txt", "second")
 	c.check(c.commit(tree))
 
 	c.check(os.RemoveAll(filepath.Join(c.top, ".owenwork")))
-	c.equal(c.git(c.enter(own, "").root, "show", "HEAD:a.txt"), "second")
+	c.equal(c.git(c.enter(own).root, "show", "HEAD:a.txt"), "second")
 
 	c.check(os.Remove(filepath.Join(tree.root, "a.txt")))
 	c.check(os.WriteFile(tree.unfinished(), nil, 0o600))
-	c.equal(c.git(c.enter(own, "").root, "status", "--porcelain"), "")
+	c.equal(c.git(c.enter(own).root, "status", "--porcelain"), "")
 }
 
 func TestAWorktreeThatLosesItsLinkNeverCommitsToTheCheckout(t *testing.T) {
 	c := newCheckout(t)
-	tree := c.enter(own, "")
+	tree := c.enter(own)
 	c.write(c.top, "a.txt", "the user's")
 	c.check(os.Remove(filepath.Join(tree.root, ".git")))
 	c.refused(c.commit(tree), "lost its .git")
@@ -160,7 +161,7 @@ func TestAWorktreeThatLosesItsLinkNeverCommitsToTheCheckout(t *testing.T) {
 
 func TestTheBranchFollowsAStepThatLeavesIt(t *testing.T) {
 	c := newCheckout(t)
-	tree := c.enter(own, "")
+	tree := c.enter(own)
 	c.git(tree.root, "checkout", "-qb", "my-fix")
 	c.git(tree.root, "commit", "--allow-empty", "-qm", "the agent's")
 	c.check(c.commit(tree))
@@ -185,7 +186,7 @@ func TestCleaningLosesNothing(t *testing.T) {
 		"ignored":   {func(t *Tree) { c.write(t.root, "a.log", "x") }, "it has files that git ignores", true},
 		"detached":  {func(t *Tree) { c.git(t.root, "checkout", "-q", "--detach") }, "it is not on its branch", true},
 	} {
-		tree := c.enter(branchPrefix+name, "")
+		tree := c.enter(branchPrefix + name)
 		test.work(tree)
 		left, err := c.Clean(t.Context(), tree.branch, Scope{Branch: true})
 		c.check(err)
