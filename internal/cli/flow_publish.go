@@ -2,7 +2,6 @@ package cli
 
 import (
 	"context"
-	"crypto/rand"
 	"errors"
 	"fmt"
 	"maps"
@@ -110,7 +109,7 @@ func (o *operator) start() *cobra.Command {
 				return err
 			}
 			return o.with(cmd.Context(), false, func(ctx context.Context) error {
-				response, err := o.client.Start(ctx, protocol.StartRequest{Name: args[0], Provide: provide, Budget: limit.Amount, RequestID: rand.Text()})
+				response, err := o.client.Start(ctx, protocol.StartRequest{Name: args[0], Provide: provide, Budget: limit.Amount})
 				if err != nil {
 					return err
 				}

@@ -16,14 +16,13 @@ import (
 // maxSuggested keeps the search for a near miss short in a large collection.
 const maxSuggested = 2000
 
-// operate runs a person's change to an instance. fn returns what to tell them.
-func (h *Hub) operate(ctx context.Context, id string, fn func(*store.Tx, *store.Flow) (string, error)) (*protocol.Ack, error) {
+// operate runs a person's change to an instance.
+func (h *Hub) operate(ctx context.Context, id string, fn change) (*protocol.Ack, error) {
 	return update(ctx, h, id, func(tx *store.Tx, f *store.Flow) (*protocol.Ack, error) {
 		if f.Cancelled() {
 			return nil, errCancelled(f)
 		}
-		text, err := fn(tx, f)
-		return &protocol.Ack{Reply: protocol.Reply{Text: text}, OK: true}, err
+		return fn.acknowledge(tx, f)
 	})
 }
 
@@ -85,7 +84,7 @@ func (h *Hub) Provide(ctx context.Context, _ Principal, req protocol.ProvideRequ
 	if err != nil {
 		return nil, err
 	}
-	return h.operate(ctx, req.Workflow, func(tx *store.Tx, f *store.Flow) (string, error) {
+	return h.operateOnce(ctx, req.Workflow, req.RequestID, func(tx *store.Tx, f *store.Flow) (string, error) {
 		if f.Artifact(req.Name) == nil {
 			return "", CheckInputs(f.Def(), map[string]json.RawMessage{req.Name: value})
 		}
@@ -118,7 +117,7 @@ func (h *Hub) Accept(ctx context.Context, p Principal, req protocol.AcceptReques
 			return nil, err
 		}
 	}
-	return h.operate(ctx, req.Workflow, func(tx *store.Tx, f *store.Flow) (string, error) {
+	return h.operateOnce(ctx, req.Workflow, req.RequestID, func(tx *store.Tx, f *store.Flow) (string, error) {
 		if held := heldElements(f, req.Path); len(held) > 0 {
 			for _, a := range held {
 				if _, err := accept(f, p, a, req, tx.Now); err != nil {
@@ -216,7 +215,7 @@ func standing(f *store.Flow, a *engine.Artifact, step *workflow.Step) json.RawMe
 
 // RejectArtifact sends an artifact back to its step, which may then run even if it is irreversible.
 func (h *Hub) RejectArtifact(ctx context.Context, _ Principal, req protocol.RejectArtifactRequest) (*protocol.Ack, error) {
-	return h.operate(ctx, req.Workflow, func(tx *store.Tx, f *store.Flow) (string, error) {
+	return h.operateOnce(ctx, req.Workflow, req.RequestID, func(tx *store.Tx, f *store.Flow) (string, error) {
 		a, err := namedOne(f, req.Path)
 		if err != nil {
 			return "", err

@@ -16,35 +16,36 @@ import (
 // Retry has an artifact, or a step's, built again. That ends a hold or a stall.
 // For a map step, it retries only the elements that have failed or, if none has, those that are held.
 func (h *Hub) Retry(ctx context.Context, _ Principal, req protocol.RetryRequest) (*protocol.Ack, error) {
-	// Not through operate: the clean-up of a cancelled instance can be retried.
-	return update(ctx, h, req.Workflow, func(tx *store.Tx, f *store.Flow) (*protocol.Ack, error) {
+	fn := once(req.RequestID, func(tx *store.Tx, f *store.Flow) (string, error) {
 		artifacts, err := named(f, req.Path)
 		if err != nil {
-			return nil, err
+			return "", err
 		}
 		step := f.Def().Step(artifacts[0].Producer)
 		switch a := artifacts[0]; {
 		case f.Cancelled() && (step == nil || !wanted(f, step)):
-			return nil, errCancelled(f)
+			return "", errCancelled(f)
 		case a.IsElement():
-			return nil, conflict("no run builds the element %s again; retract it, or retry %s to replace them all", a.Path, a.Producer)
+			return "", conflict("no run builds the element %s again; retract it, or retry %s to replace them all", a.Path, a.Producer)
 		case a.Path != req.Path && step.Maps():
 			if artifacts = slices.DeleteFunc(artifacts, func(a *engine.Artifact) bool { return !failed(f, a) }); len(artifacts) == 0 {
 				artifacts = heldElements(f, req.Path)
 			}
 			if len(artifacts) == 0 {
-				return nil, conflict("no element of %s has failed; name the output to retry, such as %s", step.Name, a.Path)
+				return "", conflict("no element of %s has failed; name the output to retry, such as %s", step.Name, a.Path)
 			}
 		case a.State == engine.Retracted:
-			return nil, conflict("%q has been retracted for good", a.Path)
+			return "", conflict("%q has been retracted for good", a.Path)
 		}
 		for _, a := range artifacts {
 			if !retryJudges(f, a, clip(req.Text, maxText), tx.Now) {
 				retry(f, a, clip(req.Text, maxText), tx.Now)
 			}
 		}
-		return &protocol.Ack{Reply: replyf("retrying %s", listPaths(artifacts)), OK: true}, nil
+		return "retrying " + listPaths(artifacts), nil
 	})
+	// Not through operate: the clean-up of a cancelled instance can be retried.
+	return update(ctx, h, req.Workflow, fn.acknowledge)
 }
 
 // failed reports whether a has stalled in a way that needs no answer or permission, only another try.

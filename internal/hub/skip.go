@@ -44,7 +44,7 @@ func (h *Hub) Skip(ctx context.Context, p Principal, req protocol.RejectRequest)
 
 // SkipArtifact says, on a person's word, that an artifact or what a step still owes will not be built.
 func (h *Hub) SkipArtifact(ctx context.Context, _ Principal, req protocol.RejectArtifactRequest) (*protocol.Ack, error) {
-	return h.operate(ctx, req.Workflow, func(tx *store.Tx, f *store.Flow) (string, error) {
+	return h.operateOnce(ctx, req.Workflow, req.RequestID, func(tx *store.Tx, f *store.Flow) (string, error) {
 		artifacts, err := named(f, req.Path)
 		if err != nil {
 			return "", err

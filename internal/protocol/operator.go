@@ -1,6 +1,7 @@
 package protocol
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"net/url"
@@ -49,7 +50,7 @@ type StartRequest struct {
 	Title   string                     `json:"title,omitempty"`
 	// Modifier is refused: the hub has none.
 	Modifier string `json:"modifier,omitempty"`
-	// RequestID, which is ours, makes a start safe to repeat.
+	// RequestID, which is ours, makes a start safe to repeat. A [Client] fills it in.
 	RequestID string `json:"request_id,omitempty"`
 	// Budget, which is ours, limits what its agents may spend.
 	Budget budget.Amount `json:"budget,omitzero"`
@@ -95,28 +96,33 @@ type ProvideRequest struct {
 	Workflow string          `json:"workflow"`
 	Name     string          `json:"name"`
 	Value    json.RawMessage `json:"value"`
+	// RequestID, which is ours, makes this and the next three safe to repeat. A [Client] fills it in.
+	RequestID string `json:"request_id,omitempty"`
 }
 
 // AcceptRequest (ours) turns an artifact green on a person's word.
 // Here and in the next two, Path may name a step instead of its output.
 type AcceptRequest struct {
-	Workflow string          `json:"workflow"`
-	Path     string          `json:"path"`
-	Value    json.RawMessage `json:"value,omitempty"`
+	Workflow  string          `json:"workflow"`
+	Path      string          `json:"path"`
+	Value     json.RawMessage `json:"value,omitempty"`
+	RequestID string          `json:"request_id,omitempty"`
 }
 
 // RejectArtifactRequest sends a built artifact back. It is also the request of our skip_artifact and retract_artifact.
 type RejectArtifactRequest struct {
-	Workflow string `json:"workflow"`
-	Path     string `json:"path"`
-	Reason   string `json:"reason"`
+	Workflow  string `json:"workflow"`
+	Path      string `json:"path"`
+	Reason    string `json:"reason"`
+	RequestID string `json:"request_id,omitempty"`
 }
 
 // RetryRequest makes an artifact owed again. Text answers a question.
 type RetryRequest struct {
-	Workflow string `json:"workflow"`
-	Path     string `json:"path"`
-	Text     string `json:"text,omitempty"`
+	Workflow  string `json:"workflow"`
+	Path      string `json:"path"`
+	Text      string `json:"text,omitempty"`
+	RequestID string `json:"request_id,omitempty"`
 }
 
 // AdoptRequest (ours) moves an instance to the newest version of its workflow.
@@ -200,6 +206,7 @@ func (c *Client) Workflows(ctx context.Context) (*WorkflowsResponse, error) {
 
 // Start starts an instance.
 func (c *Client) Start(ctx context.Context, req StartRequest) (*StartResponse, error) {
+	req.RequestID = cmp.Or(req.RequestID, NewID(""))
 	return post[StartResponse](ctx, c, "/api/start_run", req)
 }
 
@@ -220,21 +227,25 @@ func (c *Client) Artifacts(ctx context.Context, id, path string) (*ArtifactsResp
 
 // Provide gives an input a value.
 func (c *Client) Provide(ctx context.Context, req ProvideRequest) (*Ack, error) {
+	req.RequestID = cmp.Or(req.RequestID, NewID(""))
 	return post[Ack](ctx, c, "/api/provide_input", req)
 }
 
 // Accept approves an artifact.
 func (c *Client) Accept(ctx context.Context, req AcceptRequest) (*Ack, error) {
+	req.RequestID = cmp.Or(req.RequestID, NewID(""))
 	return post[Ack](ctx, c, "/api/accept_artifact", req)
 }
 
 // RejectArtifact sends an artifact back.
 func (c *Client) RejectArtifact(ctx context.Context, req RejectArtifactRequest) (*Ack, error) {
+	req.RequestID = cmp.Or(req.RequestID, NewID(""))
 	return post[Ack](ctx, c, "/api/reject_artifact", req)
 }
 
 // SkipArtifact says that an artifact will not be built.
 func (c *Client) SkipArtifact(ctx context.Context, req RejectArtifactRequest) (*Ack, error) {
+	req.RequestID = cmp.Or(req.RequestID, NewID(""))
 	return post[Ack](ctx, c, "/api/skip_artifact", req)
 }
 
@@ -245,6 +256,7 @@ func (c *Client) RetractArtifact(ctx context.Context, req RejectArtifactRequest)
 
 // Retry makes an artifact owed again.
 func (c *Client) Retry(ctx context.Context, req RetryRequest) (*Ack, error) {
+	req.RequestID = cmp.Or(req.RequestID, NewID(""))
 	return post[Ack](ctx, c, "/api/retry_artifact", req)
 }
 

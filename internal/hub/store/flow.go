@@ -45,6 +45,8 @@ type Header struct {
 	// Parent is the flow whose calls output at Call this one builds. Call is cleared if that output goes.
 	Parent string `json:"parent,omitempty"`
 	Call   string `json:"call,omitempty"`
+	// Heard has digests of the latest requests by which people changed it, for a repeat of one.
+	Heard string `json:"heard,omitempty"`
 
 	// The rest count only on a root.
 

@@ -1,0 +1,46 @@
+package hub
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"owenwork/internal/hub/store"
+	"owenwork/internal/protocol"
+)
+
+// maxHeard is how many of an instance's requests are known again. A repeat comes moments after its original.
+const maxHeard = 32
+
+// A change is a person's. It returns what to tell them.
+type change func(*store.Tx, *store.Flow) (string, error)
+
+func (fn change) acknowledge(tx *store.Tx, f *store.Flow) (*protocol.Ack, error) {
+	text, err := fn(tx, f)
+	return &protocol.Ack{Reply: protocol.Reply{Text: text}, OK: true}, err
+}
+
+// once keeps a repeat of a request from making its change again. By then the instance may have moved on:
+// a retry would run an irreversible step a second time, and an approval pass what nobody has seen.
+func once(requestID string, fn change) change {
+	if requestID == "" {
+		return fn
+	}
+	id := digest(requestID)
+	return func(tx *store.Tx, f *store.Flow) (string, error) {
+		heard := strings.Fields(f.Heard)
+		if slices.Contains(heard, id) {
+			return "this request has already been carried out", nil
+		}
+		text, err := fn(tx, f)
+		if err == nil {
+			f.Heard = strings.Join(append(heard[max(len(heard)-maxHeard+1, 0):], id), " ")
+		}
+		return text, err
+	}
+}
+
+// operateOnce is [Hub.operate] for a change that would do harm if it came again.
+func (h *Hub) operateOnce(ctx context.Context, id, requestID string, fn change) (*protocol.Ack, error) {
+	return h.operate(ctx, id, once(requestID, fn))
+}
