@@ -16,7 +16,7 @@ const (
 	durable   promise = "every acknowledged write is there"
 	once      promise = "every start and every order takes effect once"
 	fenced    promise = "no stale holder's submit is accepted"
-	atMostOne promise = "an irreversible step never runs twice"
+	atMostOne promise = "an irreversible step runs again only on a person's word"
 	ends      promise = "every instance ends done, or held with a reason"
 	tidy      promise = "no process is left"
 	sound     promise = "no request meets an internal error"
@@ -226,10 +226,18 @@ func (c *checker) checkTasks() {
 		if len(winners) > versions(t.step) {
 			c.report(once, "%s %s has results from %v", t.step, t.key, winners)
 		}
-		if irreversible[t.step] && executions > 1 {
+		if irreversible[t.step] && executions > 1+c.retries(t.step) {
 			c.report(atMostOne, "%s ran %d times", t.step, executions)
 		}
 	}
+}
+
+// retries returns how often the operator retried a step: once at most, however often that request arrived.
+func (c *checker) retries(step string) int {
+	if slices.ContainsFunc(c.events, func(e event) bool { return e.kind == retried && c.artifact(e.path).Producer == step }) {
+		return 1
+	}
+	return 0
 }
 
 // partlyPaid reports whether the store has some but not all of a step's outputs from r.

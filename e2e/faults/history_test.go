@@ -22,6 +22,7 @@ type eventKind string
 const (
 	started   eventKind = "started"   // text is the request's id
 	answered  eventKind = "answered"  // a person's value for path was acknowledged
+	retried   eventKind = "retried"   // a person let path be built once more
 	claimed   eventKind = "claimed"   // a hub handed the run out
 	contacted eventKind = "contacted" // and gave its holder the order
 	accepted  eventKind = "accepted"  // its value for path was acknowledged
@@ -152,6 +153,9 @@ func (h *history) note(req request, answer []byte) {
 	case "accept_artifact":
 		r := decode[protocol.AcceptRequest](req.body)
 		h.add(event{kind: answered, task: task{workflow: r.Workflow}, path: r.Path, sum: digestOf(r.Value)})
+	case "retry_artifact":
+		r := decode[protocol.RetryRequest](req.body)
+		h.add(event{kind: retried, task: task{workflow: r.Workflow}, path: r.Path})
 	case "whats_next":
 		for _, order := range decode[protocol.WhatsNextResponse](answer).Orders {
 			h.add(event{kind: claimed, task: task{order.Workflow, order.Step, order.Key}, run: order.Run})

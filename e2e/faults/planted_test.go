@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"testing"
 
 	"owenwork/internal/protocol"
@@ -23,7 +24,7 @@ func TestTheCheckerCatchesAPlantedBug(t *testing.T) {
 		{"a submit is acknowledged and not stored", forgetFirstSubmit, "chain", durable},
 		{"a repeated start makes another instance", startTwice, "chain", once},
 		{"a lapsed holder's submit is taken", takeStaleSubmit, "stale", fenced},
-		{"a failed irreversible step is offered again", retryFirstFailure, "doomed", atMostOne},
+		{"one retry runs an irreversible step twice", retryTwice, "doomed", atMostOne},
 	} {
 		t.Run(planted.name, func(t *testing.T) {
 			t.Parallel()
@@ -86,16 +87,21 @@ func takeStaleSubmit(hubs link) link {
 	}
 }
 
-func retryFirstFailure(hubs link) link {
-	var first sync.Once
+// retryTwice forgets that it has carried out a retry, and does so again when the step has stopped once more.
+func retryTwice(hubs link) link {
+	var retry atomic.Pointer[request]
 	return func(ctx context.Context, req request) (reply, error) {
+		if req.verb() == "retry_artifact" {
+			again, r := req, decode[protocol.RetryRequest](req.body)
+			again.body = encode(protocol.RetryRequest{Workflow: r.Workflow, Path: r.Path})
+			retry.Store(&again)
+		}
 		answer, err := hubs(ctx, req)
-		if status := decode[protocol.Status](answer.body); req.method == http.MethodGet && len(status.Steps) > 0 && status.Steps[0].State == protocol.StepHeld {
-			first.Do(func() {
-				retry := encode(protocol.RetryRequest{Workflow: status.Workflow, Path: status.Steps[0].Path})
-				_, _ = hubs(ctx, request{http.MethodPost, "/api/retry_artifact", req.header, retry})
-				answer, err = hubs(ctx, req)
-			})
+		if state := decode[protocol.Summary](answer.body).State; state != "" && state != protocol.Running {
+			if again := retry.Swap(nil); again != nil {
+				_, _ = hubs(ctx, *again)
+				return hubs(ctx, req)
+			}
 		}
 		return answer, err
 	}

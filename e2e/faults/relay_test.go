@@ -100,8 +100,13 @@ const (
 
 var mishaps = []mishap{dropRequest, dropReply, delayRequest, delayReply, repeat, repeat, overtaken}
 
-// One exchange in mishapOdds meets a mishap.
-const mishapOdds = 60
+// odds returns in how many such exchanges one meets a mishap. Rare requests need more than their share.
+func (r request) odds() int {
+	if verb := r.verb(); verb == "whats_next" || verb == "get_order" || verb == "submit" || r.method == http.MethodGet {
+		return 60
+	}
+	return 4
+}
 
 var errDropped = errors.New("dropped")
 
@@ -130,14 +135,17 @@ func (r *relay) disturb(luck *rand.Rand) {
 	r.luck = luck
 }
 
-func (r *relay) choose() (mishap, time.Duration) {
+func (r *relay) choose(req request) (mishap, time.Duration) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if r.luck == nil || r.luck.IntN(mishapOdds) != 0 {
+	if r.luck == nil || r.luck.IntN(req.odds()) != 0 {
 		return "", 0
 	}
 	m := mishaps[r.luck.IntN(len(mishaps))]
 	r.history.count(string(m))
+	if (m == repeat || m == overtaken) && r.luck.IntN(2) == 0 { // nobody waits for it, so it can be much later
+		return m, time.Duration(r.luck.Int64N(int64(2 * leaseTTL)))
+	}
 	return m, span(r.luck)
 }
 
@@ -164,7 +172,7 @@ func (r *relay) ServeHTTP(w http.ResponseWriter, req *http.Request) {
 }
 
 func (r *relay) send(ctx context.Context, req request) (reply, error) {
-	m, delay := r.choose()
+	m, delay := r.choose(req)
 	switch m {
 	case dropRequest:
 		return reply{}, errDropped
