@@ -26,7 +26,7 @@ type upCommand struct {
 	inputs      []string
 	cap         int
 	new, keep   bool
-	json        bool
+	json, ui    bool
 	budget      budgetFlags
 }
 
@@ -51,6 +51,7 @@ failed or edited ones run again. It exits 0 only when the workflow is done.`,
 	cmd.Flags().IntVar(&c.cap, "cap", max(runtime.NumCPU(), 3), "run at most `N` commands and agents at once")
 	addHarnessFlag(cmd, &c.harness)
 	c.budget.add(cmd)
+	cmd.Flags().BoolVar(&c.ui, "ui", false, "print a link to the dashboard, and wait there for whatever needs a person")
 	cmd.Flags().BoolVar(&c.new, "new", false, "start a new instance even if there is one to resume")
 	cmd.Flags().BoolVar(&c.keep, "keep", false, "resume although files have changed since finished steps saw them")
 	return cmd
@@ -95,7 +96,7 @@ func (c *upCommand) run(cmd *cobra.Command, args []string) error {
 	defer stop()
 	place, done := display.Place{Dir: job.Up.Dir, DB: again}, false
 	err = up.Run(ctx, up.Options{
-		Job: job, DB: db, Cap: c.cap, New: c.new, Keep: c.keep, Child: child,
+		Job: job, DB: db, Cap: c.cap, New: c.new, Keep: c.keep, UI: c.ui, Child: child,
 		Place: place, Flags: c.repeated(cmd), Progress: display.NewProgress(os.Stderr, stepNames(job.Def)),
 		Report: func(status *protocol.Status, artifacts []protocol.Artifact) error {
 			done = status.Done
@@ -134,6 +135,9 @@ func stepNames(root *workflow.Def) []string {
 func (c *upCommand) repeated(cmd *cobra.Command) (flags []string) {
 	for _, input := range c.inputs {
 		flags = append(flags, "--input", input)
+	}
+	if c.ui {
+		flags = append(flags, "--ui")
 	}
 	if cmd.Flags().Changed("cap") {
 		flags = append(flags, "--cap", strconv.Itoa(c.cap))

@@ -12,6 +12,7 @@ import (
 
 	"owenwork/internal/hub"
 	"owenwork/internal/hub/api"
+	"owenwork/internal/hub/web"
 	"owenwork/internal/protocol"
 	"owenwork/internal/runner/proxy"
 )
@@ -25,13 +26,22 @@ func (s *session) serve(ctx context.Context) error {
 		return err
 	}
 	endpoint := protocol.Endpoint{Origin: "http://" + listener.Addr().String(), Token: rand.Text()}
+	handler := api.Private(s.hub, api.OneToken(endpoint.Token, hub.Runner(s.id)), s.log)
+	dashboard := web.New(s.hub, web.Config{Origin: endpoint.Origin, Scope: s.id, Log: s.log})
+	if s.UI {
+		link, err := s.hub.Announce(context.WithoutCancel(ctx), endpoint.Origin, s.id)
+		if err != nil {
+			return errors.Join(err, listener.Close())
+		}
+		s.sayf("Dashboard: %s", link)
+		handler = dashboard.Before(handler)
+	}
 	// The hub outlasts a Ctrl-C, because orders have to be handed back to it.
 	serving, stop := context.WithCancel(context.WithoutCancel(ctx))
 	var server errgroup.Group
-	server.Go(func() error {
-		return api.Serve(serving, listener, api.Private(s.hub, api.OneToken(endpoint.Token, hub.Runner(s.id)), s.log), s.log)
-	})
+	server.Go(func() error { return api.Serve(serving, listener, handler, s.log) })
 	err = s.work(ctx, endpoint)
+	dashboard.Linger(ctx)
 	stop()
 	if err := errors.Join(err, server.Wait(), os.RemoveAll(s.folder.hubFile())); err != nil {
 		return err
@@ -103,10 +113,15 @@ func (s *session) takeOver(ctx context.Context, p *proxy.Proxy, endpoint protoco
 func (s *session) follow(ctx context.Context) error {
 	ticker := time.NewTicker(refresh)
 	defer ticker.Stop()
-	for {
-		if busy, err := s.show(context.WithoutCancel(ctx)); err != nil || !busy || !exists(s.DB) {
+	for waiting := false; ; {
+		progress, err := s.show(context.WithoutCancel(ctx))
+		if waits := s.UI && progress.Needy; err != nil || !progress.Busy && !waits || !exists(s.DB) {
 			return err
 		}
+		if !progress.Busy && !waiting {
+			s.sayf("Waiting for you in the dashboard; Ctrl-C stops")
+		}
+		waiting = !progress.Busy
 		select {
 		case <-ctx.Done():
 			return nil
@@ -116,10 +131,10 @@ func (s *session) follow(ctx context.Context) error {
 	}
 }
 
-func (s *session) show(ctx context.Context) (busy bool, err error) {
+func (s *session) show(ctx context.Context) (hub.Progress, error) {
 	progress, err := s.hub.Progress(ctx, s.id, &s.cursor)
 	if err == nil {
 		s.Progress.Update(progress, time.Now())
 	}
-	return progress.Busy, err
+	return progress, err
 }

@@ -26,6 +26,8 @@ type Options struct {
 	// New starts an instance even if there is one to resume. Keep resumes one
 	// although its finished steps saw files, or a workflow, that have since changed.
 	New, Keep bool
+	// UI serves the dashboard too, and waits for a person instead of stopping.
+	UI bool
 	// Child returns the command line of a warm exec child that finds the hub through a file.
 	Child func(hubFile string) []string
 

@@ -135,11 +135,11 @@ func (tx *Tx) Overviews(states []protocol.State, name string, before int64, limi
 	// One state at a time, because only then does an index give the order.
 	var all []Overview
 	for _, state := range states {
-		clause, args := `WHERE state = $1 AND instance < $2`, []any{string(state), before, limit}
+		clause, args := `WHERE state = $1 AND instance < $2 ORDER BY instance DESC LIMIT $3 + 0`, []any{string(state), before, limit}
 		if name != "" {
-			clause, args = clause+` AND name = $4`, append(args, name)
+			clause, args = `WHERE name = $1 AND state = $2 AND instance < $3 ORDER BY instance DESC LIMIT $4 + 0`, []any{name, string(state), before, limit}
 		}
-		all = append(all, tx.overviews(clause+` ORDER BY instance DESC LIMIT $3 + 0`, args...)...)
+		all = append(all, tx.overviews(clause, args...)...)
 	}
 	slices.SortFunc(all, func(a, b Overview) int { return cmp.Compare(b.Seq, a.Seq) })
 	return all[:min(len(all), limit)]
