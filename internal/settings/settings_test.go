@@ -81,13 +81,14 @@ func TestOurOwnVariableMovesTheFileWithoutTouchingXDG(t *testing.T) {
 
 func TestAMistakeNamesTheFileTheKeyAndTheType(t *testing.T) {
 	for file, want := range map[string]string{
-		`{"dispatchCap": "3"}`:              `dispatchCap must be a positive integer, not "3"`,
-		`{"dispatchCap": 0}`:                "dispatchCap must be a positive integer, not 0",
-		`{"dispatchCap": 1.5}`:              "dispatchCap must be a positive integer, not 1.5",
-		`{"hubOrigin": null}`:               "hubOrigin must be a string, not null",
-		`{"cacheDir": 1, "stateDir": true}`: "stateDir must be a string, not true",
-		"{\n,}":                             "it is not JSON: line 2",
-		"[]":                                "it must be a JSON object",
+		`{"dispatchCap": "3"}`:                  `dispatchCap must be a positive integer, not "3"`,
+		`{"dispatchCap": 0}`:                    "dispatchCap must be a positive integer, not 0",
+		`{"dispatchCap": 1.5}`:                  "dispatchCap must be a positive integer, not 1.5",
+		`{"hubOrigin": null}`:                   "hubOrigin must be a string, not null",
+		`{"cacheDir": 1, "stateDir": true}`:     "stateDir must be a string, not true",
+		"{\n,}":                                 "it is not JSON: line 2",
+		`{"models": {"codex": {"quick": "m"}}}`: "models must be like",
+		"[]":                                    "it must be a JSON object",
 	} {
 		want = newHome(t, file) + "/.config/owenwork/settings.json: " + want
 		if _, err := Load(Values{}); err == nil || !strings.Contains(err.Error(), want) {
