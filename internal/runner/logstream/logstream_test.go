@@ -203,7 +203,7 @@ func TestAStalledHubDelaysAResultByOneTimeoutAndGetsTheEnd(t *testing.T) {
 func TestALongLogKeepsItsHeadAndTailWhole(t *testing.T) {
 	const limit = protocol.LogHead + protocol.LogTail
 	line := "日本語 " + secret + " é\n"
-	for _, size := range []int{limit, 3*limit + 12345} {
+	for _, size := range []int{limit, limit + protocol.LogTail + 12345} {
 		scenario(t, func(t *testing.T, h *hub, s *Stream, w io.Writer) {
 			text := strings.Repeat(line, size/len(line))
 			_, _ = io.CopyBuffer(w, struct{ io.Reader }{strings.NewReader(text)}, make([]byte, 50_001))
@@ -257,5 +257,16 @@ func TestAStreamHidesWhatMaskingTheWholeWould(t *testing.T) {
 		if want := string(s.cfg.Masker.Mask([]byte(text), 0)); shown(h.text()) != shown(want) {
 			t.Fatalf("%q came out as %q, want %q", text, h.text(), want)
 		}
+	})
+}
+
+func TestAHubThatTakesNoLogsIsSentNothing(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		h := new(hub)
+		s := New(Config{Client: protocol.NewLocalClient(h), Masker: process.NewMasker(nil), Off: true})
+		fmt.Fprintln(s.Writer(), "line")
+		pass(time.Minute)
+		want(t, len(s.End()), 0)
+		want(t, h.requests, 0)
 	})
 }
