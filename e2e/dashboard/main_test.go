@@ -109,7 +109,7 @@ func (m *machine) start(args ...string) *process {
 	m.lifeline.Tie(p.Cmd)
 	m.check(p.Start())
 	m.Cleanup(func() {
-		if _ = p.wait(); m.Failed() {
+		if _ = p.wait(); m.Failed() && p.stderr.String() != "" {
 			m.Logf("%v:\n%s%s", args, &p.stdout, &p.stderr)
 		}
 	})

@@ -16,8 +16,10 @@ const (
 
 	laneWidth = 2
 	gap       = 16
-	rowPitch  = NodeHeight + 36
+	rowPitch  = NodeHeight + 40
 	margin    = 10
+	// stem is the straight end of an edge, which the head of its arrow covers.
+	stem = 8
 	// perRow keeps a wide fan-out from making a drawing that has to be scrolled sideways.
 	perRow = 3
 )
@@ -153,8 +155,9 @@ func path(tops []Point) string {
 	fmt.Fprintf(&b, "M%d %d", tops[0].X, tops[0].Y+NodeHeight)
 	for i, to := range tops[1:] {
 		from := tops[i]
-		middle := (from.Y + NodeHeight + to.Y) / 2
-		fmt.Fprintf(&b, "V%dC%d %d %d %d %d %d", from.Y+NodeHeight, from.X, middle, to.X, middle, to.X, to.Y)
+		middle := (from.Y + NodeHeight + to.Y - stem) / 2
+		fmt.Fprintf(&b, "V%dC%d %d %d %d %d %d", from.Y+NodeHeight, from.X, middle, to.X, middle, to.X, to.Y-stem)
 	}
+	fmt.Fprintf(&b, "V%d", tops[len(tops)-1].Y)
 	return b.String()
 }

@@ -59,7 +59,7 @@ func needs(f *store.Flow, name string, n int, now time.Time) []protocol.StepStat
 		return nil
 	}
 	s, rows := stepStatus(f, step, now), stoppedElements(f, step, n)
-	if describeStopped(&s, f, step); s.State.NeedsPerson() {
+	if describeStopped(&s, f, step); s.State.NeedsPerson() || s.OutOfBudget() {
 		return slices.Insert(rows, 0, s)
 	}
 	return rows
