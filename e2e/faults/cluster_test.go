@@ -29,7 +29,7 @@ const (
 // A cluster is hubs on one store, and the runners that reach them through a relay.
 type cluster struct {
 	t *testing.T
-	// dir is the home and the working directory of every process.
+	// dir is the home and the working directory of every process. It is kept if the test has -artifacts.
 	dir      string
 	lifeline *rig.Lifeline
 	// postgres is nil for SQLite. Since a hub does not start without its database, storeUp is read-locked while one starts.
@@ -48,7 +48,7 @@ type cluster struct {
 // newCluster starts everything, and publishes the workload. A bug, if any, stands between the history and the hubs.
 func newCluster(t *testing.T, db string, server *postgres, planted bug) *cluster {
 	rig.DependOnSources()
-	c := &cluster{t: t, dir: t.TempDir(), lifeline: rig.NewLifeline(t), postgres: server, balancer: newBalancer(t), history: newHistory()}
+	c := &cluster{t: t, dir: t.ArtifactDir(), lifeline: rig.NewLifeline(t), postgres: server, balancer: newBalancer(t), history: newHistory()}
 	check(t, os.CopyFS(c.dir, os.DirFS("testdata")))
 	t.Cleanup(func() {
 		for _, order := range c.orders() { // there are some only after a failure
@@ -151,7 +151,7 @@ func (c *cluster) redeem(code string) (token string) {
 
 // orders returns the records of the orders that the proxies' children have in hand.
 func (c *cluster) orders() (records []state.Record) {
-	slots, _ := filepath.Glob(filepath.Join(c.dir, "proxy*", "slots", "*"))
+	slots, _ := filepath.Glob(filepath.Join(c.dir, "proxy?", "slots", "*"))
 	for _, slot := range slots {
 		if record, err := state.Peek(slot); err == nil && !record.Idle() {
 			records = append(records, record)

@@ -105,7 +105,7 @@ func torment(c *cluster, seed uint64) {
 // stream returns one of a seed's independent sequences.
 func stream(seed, n uint64) *rand.Rand { return rand.New(rand.NewPCG(seed, n)) }
 
-func sqliteFile(t *testing.T) string { return filepath.Join(t.TempDir(), "hub.db") }
+func sqliteFile(t *testing.T) string { return filepath.Join(t.ArtifactDir(), "hub.db") }
 
 func check(t testing.TB, err error) {
 	t.Helper()

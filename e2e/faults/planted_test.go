@@ -25,6 +25,7 @@ func TestTheCheckerCatchesAPlantedBug(t *testing.T) {
 		{"a repeated start makes another instance", startTwice, "chain", once},
 		{"a lapsed holder's submit is taken", takeStaleSubmit, "stale", fenced},
 		{"one retry runs an irreversible step twice", retryTwice, "doomed", atMostOne},
+		{"a step is held and nobody is told why", dropReasons, "doomed", ends},
 	} {
 		t.Run(planted.name, func(t *testing.T) {
 			t.Parallel()
@@ -102,6 +103,17 @@ func retryTwice(hubs link) link {
 				_, _ = hubs(ctx, *again)
 				return hubs(ctx, req)
 			}
+		}
+		return answer, err
+	}
+}
+
+func dropReasons(hubs link) link {
+	return func(ctx context.Context, req request) (reply, error) {
+		answer, err := hubs(ctx, req)
+		if status := decode[protocol.Status](answer.body); len(status.Steps) > 0 {
+			status.Steps[0].Detail = ""
+			answer = reply{status: answer.status, body: encode(status)}
 		}
 		return answer, err
 	}

@@ -18,12 +18,12 @@ import (
 
 const (
 	// atOnce is how many instances are under way, and lookEvery how often each is looked at.
-	atOnce    = 80
+	atOnce    = 96
 	lookEvery = time.Second
 	// agentCount is more than there is work for, so that claims are parked.
 	agentCount = 24
 	// members is the size of every collection in the workload, and calls the number of a caller's children.
-	members = 8
+	members = 16
 	calls   = 2
 )
 
