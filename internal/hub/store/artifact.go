@@ -10,8 +10,10 @@ import (
 func (tx *Tx) readArtifacts(n *news, since int64) {
 	var a engine.Artifact
 	var doc sql.RawBytes
-	tx.send(`SELECT a.path, a.version, a.doc, v.value FROM artifacts a
-		LEFT JOIN artifact_values v USING (instance, path, version) WHERE a.instance = $1 AND a.revision > $2`,
+	// The subquery and the order leave PostgreSQL one plan. With a join, it may read every value for each artifact.
+	tx.send(`SELECT path, version, doc,
+			(SELECT value FROM artifact_values v WHERE v.instance = a.instance AND v.path = a.path AND v.version = a.version)
+		FROM artifacts a WHERE instance = $1 AND revision > $2 ORDER BY revision`,
 		[]any{n.seq, since}, []any{&a.Path, &a.Version, &doc, (*[]byte)(&a.Value)}, func() {
 			loaded := a
 			tx.decode(doc, &loaded)

@@ -29,7 +29,8 @@ func (tx *Tx) ifWriting(clause string) string {
 // expect reads the heads of the flows that the transaction is known to need, in one query.
 func (tx *Tx) expect(ids []string) {
 	if d := tx.store.dialect; d.among != "" && len(ids) > 0 {
-		tx.readHeads(selectHeads+d.among+` ORDER BY r.seq`+tx.ifWriting(d.lock), ids)
+		// Without the sum, the order might come from a scan of every instance.
+		tx.readHeads(selectHeads+d.among+` ORDER BY r.seq + 0`+tx.ifWriting(d.lock), ids)
 	}
 }
 

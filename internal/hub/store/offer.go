@@ -101,9 +101,10 @@ func (tx *Tx) readyQueues(scope string, ranges ...[2]string) []Queue {
 	var h head
 	for _, keys := range ranges {
 		tx.send(`WITH RECURSIVE q (name) AS (
-				SELECT MIN(queue) FROM offers WHERE scope = $1 AND queue > $2
-				UNION ALL SELECT (SELECT MIN(queue) FROM offers WHERE scope = $1 AND queue > name) FROM q WHERE name < $3)
-			SELECT name, (SELECT MIN(ready_at) FROM offers WHERE scope = $1 AND queue = name) FROM q WHERE name < $3`,
+				SELECT (SELECT queue FROM offers WHERE scope = $1 AND queue > $2 ORDER BY queue LIMIT 1)
+				UNION ALL
+				SELECT (SELECT queue FROM offers WHERE scope = $1 AND queue > name ORDER BY queue LIMIT 1) FROM q WHERE name < $3)
+			SELECT name, (SELECT ready_at FROM offers WHERE scope = $1 AND queue = name ORDER BY ready_at LIMIT 1) FROM q WHERE name < $3`,
 			[]any{scope, keys[0], keys[1]}, []any{&h.key, &h.readyAt}, func() {
 				if h.readyAt <= tx.Now.UnixMilli() {
 					heads = append(heads, h)

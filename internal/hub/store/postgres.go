@@ -17,12 +17,14 @@ const (
 	// answerWithin bounds a round trip, which a server that has gone silent would hang.
 	answerWithin  = 20 * time.Second
 	connectWithin = 5 * time.Second
+	// planLife is how long a plan is kept. The server would keep one that its tables have outgrown until it next analyses them.
+	planLife = time.Second
 	// maxPipeline bounds the statements that wait in memory for the next round trip.
 	maxPipeline = 1000
 
-	// Every query has an index, and a plan made while a table was small must not pass it over.
+	// Every query has an index, which a plan made while its table was small must not pass over.
 	// A hub that freezes or is cut off must not keep its locks, and a commit must be on disk.
-	sessionSettings = `SET enable_seqscan = off; SET enable_hashjoin = off; SET enable_mergejoin = off;
+	sessionSettings = `SET enable_seqscan = off; SET enable_bitmapscan = off; SET enable_hashjoin = off; SET enable_mergejoin = off;
 		SET jit = off; SET plan_cache_mode = force_generic_plan;
 		SET idle_in_transaction_session_timeout = '10s'; SET tcp_user_timeout = '10s'; SET lock_timeout = '15s';
 		SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off'`
@@ -43,6 +45,7 @@ type postgres struct {
 	clock   *clock
 	conn    *pgx.Conn
 	pending *pgx.Batch
+	planned time.Time
 }
 
 // openPostgres connects to the database at url, and migrates it if need be.
@@ -116,6 +119,10 @@ func (p *postgres) start(write bool) error {
 		p.pending.Queue(`BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY`)
 	}
 	asked := time.Now()
+	if asked.Sub(p.planned) > planLife {
+		p.pending.Queue(`DISCARD PLANS`)
+		p.planned = asked
+	}
 	p.pending.Queue(`SELECT clock_timestamp()`).QueryRow(func(row pgx.Row) error {
 		var told time.Time
 		err := row.Scan(&told)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"net/url"
+	"strconv"
 	"strings"
 	"sync"
 	"testing"
@@ -94,6 +95,53 @@ func TestAWriterPassesOverALockedFamilyAndFindsItAfterALaterCommit(t *testing.T)
 		return err
 	})
 	want("wf later")
+}
+
+func TestPlansStayCheapWhenTheTablesOutgrowTheirStatistics(t *testing.T) {
+	const n = 1000
+	db := storetest.Postgres(t)
+	a, b := started(t, db), open(t, db)
+	update(t, a, func(tx *Tx) error {
+		tx.exec(`ANALYZE instances, artifacts, artifact_values, runs, offers`)
+		return nil
+	})
+	// cost counts the entries of tables and indexes that the server reads for a claim's queries.
+	cost := func(id string) (entries int) {
+		update(t, b, func(tx *Tx) error {
+			const read = `SELECT sum(pg_stat_get_xact_tuples_returned(oid))::int FROM pg_class WHERE relnamespace = current_schema()::regnamespace`
+			before := column[int](tx, read)[0]
+			tx.expect([]string{id})
+			tx.Tagged("tag", false)
+			tx.ClaimedBy("request")
+			tx.ReadyQueuesFor("", "runner")
+			tx.Offers("", anyone, 1)
+			_, err := tx.Flow(id)
+			entries = column[int](tx, read)[0] - before
+			return err
+		})
+		return entries
+	}
+	cost("wf")
+	update(t, a, func(tx *Tx) error {
+		def := manyInputs(t, n)
+		tx.Keep(def)
+		_, err := tx.Start(Start{ID: "large", Def: def})
+		return err
+	})
+	if got := cost("large"); got > 3*n {
+		t.Errorf("loading %d artifacts read %d entries", n, got)
+	}
+
+	update(t, a, func(tx *Tx) (err error) {
+		for i := range n {
+			err = errors.Join(err, start(tx, strconv.Itoa(i)), offer(tx, strconv.Itoa(i)))
+		}
+		return errors.Join(err, provideTo(tx, "large", `{"n":1}`))
+	})
+	b.conn.(*postgres).planned = time.Now().Add(-planLife)
+	if got := cost("large"); got > 50 {
+		t.Errorf("one change among %d artifacts and as many offers read %d entries", n, got)
+	}
 }
 
 func TestTheClockMovesOnlyAsFarAsTheDatabaseProvesItWrong(t *testing.T) {

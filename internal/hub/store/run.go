@@ -114,7 +114,7 @@ func (tx *Tx) readRuns(n *news, since int64) {
 	var seq int
 	var request sql.NullString
 	var doc sql.RawBytes
-	tx.send(`SELECT seq, request, doc FROM runs WHERE instance = $1 AND revision > $2`,
+	tx.send(`SELECT seq, request, doc FROM runs WHERE instance = $1 AND revision > $2 ORDER BY revision`,
 		[]any{n.seq, since}, []any{&seq, &request, &doc}, func() {
 			run := &Run{Run: &engine.Run{Seq: seq}, Request: request.String}
 			tx.decode(doc, run)

@@ -88,8 +88,8 @@ func (c *counting) send(s statement) error {
 	return c.conn.send(s)
 }
 
-func TestCatchingUpReadsOnlyWhatChanged(t *testing.T) {
-	inputs := make([]string, 500)
+func manyInputs(t *testing.T, n int) *workflow.Def {
+	inputs := make([]string, n)
 	for i := range inputs {
 		inputs[i] = fmt.Sprintf("{name: in%d}", i)
 	}
@@ -97,6 +97,11 @@ func TestCatchingUpReadsOnlyWhatChanged(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
+	return def
+}
+
+func TestCatchingUpReadsOnlyWhatChanged(t *testing.T) {
+	def := manyInputs(t, 500)
 	storetest.Each(t, func(t *testing.T, empty func() string) {
 		db := empty()
 		a, b := open(t, db), open(t, db)

@@ -32,7 +32,7 @@ CREATE TABLE instances (
     doc        TEXT    NOT NULL
 );
 CREATE INDEX instances_by_root ON instances (root) WHERE root IS NOT NULL;
-CREATE INDEX instances_by_tag ON instances (tag) WHERE tag IS NOT NULL;
+CREATE INDEX instances_by_tag ON instances (tag, seq) WHERE tag IS NOT NULL;
 CREATE INDEX instances_by_due ON instances (scope, due_at) WHERE due_at IS NOT NULL;
 CREATE INDEX instances_unfinished ON instances (seq) WHERE NOT finished;
 
