@@ -20,6 +20,9 @@ func announceNeed(tx *store.Tx, f *store.Flow, s protocol.StepStatus) {
 		protocol.StepInput:    "needs a value",
 		protocol.StepBudget:   "is out of budget",
 	}[s.State]
+	if s.State == protocol.StepInput {
+		s.Detail = "" // it would only say that again
+	}
 	announce(tx, f, ": "+strings.TrimSpace(s.Step+" "+s.Key)+" "+cmp.Or(phrase, "needs a person"), protocol.Notice{
 		Event: protocol.EventNeed, State: string(s.State), Step: s.Step, Key: s.Key, Path: s.Path, Detail: s.Detail,
 	})

@@ -75,6 +75,20 @@ func TestEachNeedAndTheEndAreToldOnceInOrder(t *testing.T) {
 	})
 }
 
+func TestASpentBudgetIsToldOnce(t *testing.T) {
+	scenario(t, fixAgent, func(b *bench) {
+		equal(b, b.hub.Subscribe(b.ctx), nil)
+		b.allow(usd(1))
+		run := b.take("fix")
+		b.spend(run, usd(1), true)
+		b.giveUp(run)
+		c := new(chat)
+		text := b.heard(c, time.Minute)
+		equal(b, len(c.taken), 1)
+		equal(b, strings.HasPrefix(text, "test: fix is out of budget"), true)
+	})
+}
+
 func TestNothingIsKeptForAStoreThatNobodyNotifiesFrom(t *testing.T) {
 	scenario(t, oneCommand, func(b *bench) {
 		ok(b.trySubmit(b.take("test"), "tested", passed))(b)
