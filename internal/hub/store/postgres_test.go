@@ -100,10 +100,10 @@ func TestAWriterPassesOverALockedFamilyAndFindsItAfterALaterCommit(t *testing.T)
 func TestPlansStayCheapWhenTheTablesOutgrowTheirStatistics(t *testing.T) {
 	const n = 1000
 	db := storetest.Postgres(t)
-	a, b := started(t, db), open(t, db)
+	a, b := open(t, db), open(t, db)
 	update(t, a, func(tx *Tx) error {
 		tx.exec(`ANALYZE instances, artifacts, artifact_values, runs, offers`)
-		return nil
+		return start(tx, "wf")
 	})
 	// cost counts the entries of tables and indexes that the server reads for a claim's queries.
 	cost := func(id string) (entries int) {
