@@ -13,7 +13,7 @@ package faults
 import (
 	"context"
 	"flag"
-	"fmt"
+	"log"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
@@ -37,16 +37,23 @@ const patience = 90 * time.Second
 var binary string
 
 func TestMain(m *testing.M) {
+	if err := buildAndRun(m); err != nil {
+		log.Fatal(err)
+	}
+}
+
+func buildAndRun(m *testing.M) error {
 	dir, err := os.MkdirTemp("", "owenwork-faults-")
-	if err == nil {
-		defer os.RemoveAll(dir)
-		binary, err = filepath.Join(dir, "owenwork"), rig.Build(dir)
-	}
 	if err != nil {
-		fmt.Fprintln(os.Stderr, err)
-		os.Exit(1)
+		return err
 	}
+	defer os.RemoveAll(dir)
+	if err := rig.Build(dir); err != nil {
+		return err
+	}
+	binary = filepath.Join(dir, "owenwork")
 	m.Run()
+	return nil
 }
 
 func TestPromisesHoldUnderFaults(t *testing.T) {

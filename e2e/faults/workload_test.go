@@ -56,7 +56,10 @@ func mix(ctx context.Context, luck *rand.Rand) iter.Seq[string] {
 		}
 	}
 	return func(yield func(string) bool) {
-		for ctx.Err() == nil && yield(names[luck.IntN(len(names))]) {
+		for ctx.Err() == nil {
+			if !yield(names[luck.IntN(len(names))]) {
+				return
+			}
 		}
 	}
 }
