@@ -3,6 +3,7 @@ package loop
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -17,7 +18,7 @@ import (
 
 const journalFile = ".ox-agent/state/events.ndjson"
 
-// bin holds the binary and the stand-in agent.
+// bin holds the binary and the stand-in agents.
 var bin string
 
 func TestMain(m *testing.M) {
@@ -36,11 +37,13 @@ func build() (err error) {
 	if err := rig.Build(bin); err != nil {
 		return err
 	}
-	agent, err := os.ReadFile("testdata/agent.sh")
-	if err != nil {
-		return err
+	for _, name := range []string{"agent", "paid"} {
+		script, err := os.ReadFile("testdata/" + name + ".sh")
+		if err := errors.Join(err, os.WriteFile(filepath.Join(bin, name), script, 0o755)); err != nil {
+			return err
+		}
 	}
-	return os.WriteFile(filepath.Join(bin, "agent"), agent, 0o755)
+	return nil
 }
 
 func needGit(t *testing.T) {

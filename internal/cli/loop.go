@@ -10,6 +10,7 @@ import (
 
 	"owenwork/internal/cli/display"
 	"owenwork/internal/harness"
+	"owenwork/internal/settings"
 	"owenwork/internal/workloop/loop"
 	"owenwork/internal/workloop/project"
 )
@@ -18,8 +19,8 @@ import (
 func loopCommands() []*cobra.Command {
 	w := new(workLoop)
 	return []*cobra.Command{
-		w.start(), w.status(), w.run(), w.review(), w.ship(),
-		w.advance(), w.transition(), w.unblock(), w.archive(),
+		w.start(), w.status(), steers(w.run()), steers(w.drive()), steers(w.review()), steers(w.ship()),
+		steers(w.advance()), steers(w.transition()), steers(w.unblock()), steers(w.archive()),
 		w.input(), w.events(), w.state(),
 	}
 }
@@ -56,6 +57,47 @@ func personOnly(what string) error {
 		return fmt.Errorf("%s is for a person, and %s says that an agent's run is doing it; run the command from your own shell", what, harness.RunVariable)
 	}
 	return nil
+}
+
+// steers makes cmd refuse the agents of a drive, which could otherwise go round its tests.
+func steers(cmd *cobra.Command) *cobra.Command {
+	run := cmd.RunE
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		if id := os.Getenv(loop.DriveVariable); id != "" {
+			return fmt.Errorf("`%s` is for a person while drive is at work, and %s says that an agent of %s is doing it; give your answer, and drive does the rest",
+				cmd.CommandPath(), loop.DriveVariable, id)
+		}
+		return run(cmd, args)
+	}
+	return cmd
+}
+
+// integration returns the one that --harness chose, or else the project's default.
+func (w *workLoop) integration(choice string) (harness.Integration, error) {
+	config, err := settings.Load(settings.Values{})
+	if err != nil {
+		return harness.Integration{}, err
+	}
+	in, err := harness.Choose(choice, func() ([]harness.Integration, error) {
+		own, err := w.loop.Integrations()
+		if err != nil || choice == "" {
+			return own, err
+		}
+		all, err := installedIntegrations(config) // which has the machine's too
+		return append(own, all...), err
+	})
+	if config.Models != nil {
+		in = in.WithModels(*config.Models)
+	}
+	return in, err
+}
+
+// safeLog makes the lines of agents safe for a terminal.
+type safeLog struct{}
+
+func (safeLog) Write(p []byte) (int, error) {
+	_, err := os.Stderr.WriteString(display.Text(string(p)))
+	return len(p), err
 }
 
 // notBlank refuses the flags that were given with nothing in them, as an unset shell variable leaves them.

@@ -31,7 +31,7 @@ When the agent has written its output, "run collect" judges it.`,
 	cmd.Flags().StringVar(&order.Pipeline, "pipeline", "", "run the ready steps of the pipeline `NAME`")
 	cmd.MarkFlagsMutuallyExclusive("pipeline", "skill")
 	cmd.MarkFlagsMutuallyExclusive("pipeline", "stage")
-	cmd.AddCommand(w.collect(), w.pendingRuns(), w.cancelRun())
+	cmd.AddCommand(steers(w.collect()), w.pendingRuns(), steers(w.cancelRun()))
 	return cmd
 }
 
@@ -69,14 +69,21 @@ func addBudgetFlag(cmd *cobra.Command, order *loop.Order) {
 	})
 }
 
+func addSkillHarnessFlag(cmd *cobra.Command) *string {
+	return cmd.Flags().String(harnessFlag, "", "give skills to `NAME`: claude, codex, or an integration's name or file")
+}
+
 // dispatcher makes cmd a command that carries out an order.
 func (w *workLoop) dispatcher(cmd *cobra.Command, order *loop.Order) *cobra.Command {
-	cmd.Flags().StringVar(&order.Harness, "harness", "", "reach the agent through this integration: its `NAME`, or the path of its file")
+	choice := addSkillHarnessFlag(cmd)
 	addBudgetFlag(cmd, order)
-	return w.inLoop(cmd, func(ctx context.Context, args []string) error {
-		ctx, stop := interruptible(ctx)
+	return w.inLoop(cmd, func(ctx context.Context, args []string) (err error) {
+		if order.Harness, err = w.integration(*choice); err != nil {
+			return err
+		}
+		ctx, stop := attending(ctx, false)
 		defer stop()
-		d, err := w.loop.Dispatch(ctx, args[0], *order, os.Stderr)
+		d, err := w.loop.Dispatch(ctx, args[0], *order, safeLog{})
 		if err != nil {
 			return err
 		}
@@ -131,6 +138,10 @@ func explainDispatched(d loop.Dispatched) (err error) {
 		default:
 			fmt.Fprintf(os.Stderr, "%s has no output yet. Its agent is to follow the instructions and the packet, and write one.\n", h.ID)
 		}
+	}
+	if d.Unaffordable && len(d.Runs) == 0 {
+		fmt.Fprintf(os.Stderr, "owenwork: no agent may start: %s has spent %v; `owenwork drive` can raise that\n", d.Item.ID, d.Item.Cost.Account)
+		return errReported
 	}
 	if d.Gate != nil || len(d.Runs) == 0 && slices.ContainsFunc(d.Steps, func(s item.Step) bool { return s.State == item.StepAsking }) {
 		for _, r := range d.Item.Requests {

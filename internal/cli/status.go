@@ -67,9 +67,36 @@ func statusRows(s loop.Status) [][]string {
 	for _, r := range s.Requests {
 		rows = append(rows, []string{r.Kind, r.ID + " " + r.Question})
 	}
+	if s.Cost != nil {
+		rows = append(rows, []string{"spent", spending(s.Cost)})
+		for _, a := range s.Cost.Attempts {
+			rows = append(rows, []string{"", attempt(a)})
+		}
+	}
 	rows = append(rows, []string{"events", fmt.Sprint(s.Events)})
 	for _, e := range s.History[max(len(s.History)-5, 0):] {
 		rows = append(rows, []string{"", e.Timestamp + " " + e.Type})
 	}
 	return rows
+}
+
+func spending(cost *loop.Cost) string {
+	switch {
+	case cost.Exhausted():
+		return cost.String() + "; the budget is spent, so no agent starts until drive raises it"
+	case !cost.Reserved.IsZero():
+		return fmt.Sprintf("%v; running agents hold %v more", cost.Account, cost.Reserved)
+	}
+	return cost.String()
+}
+
+func attempt(a loop.Attempt) string {
+	text := fmt.Sprintf("%s %s, %s: ", a.Run, a.Skill, a.Status)
+	switch {
+	case a.Live:
+		return text + "up to " + a.Share.String()
+	case a.Assumed:
+		return text + a.Spent.String() + ", its share, for want of a figure"
+	}
+	return text + a.Spent.String()
 }

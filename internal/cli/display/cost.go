@@ -75,3 +75,6 @@ func budgetFlags(limit budget.Amount) (flags []string) {
 	}
 	return flags
 }
+
+// RaiseFlags returns the flags that would allow as much again as an exhausted budget did.
+func RaiseFlags(a budget.Account) []string { return budgetFlags(raised(a)) }

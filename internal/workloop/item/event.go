@@ -1,5 +1,11 @@
 package item
 
+import (
+	"time"
+
+	"owenwork/internal/budget"
+)
+
 // The types of the events that concern an item.
 const (
 	EventCreated       = "work_item.created"
@@ -8,11 +14,16 @@ const (
 	EventShipped       = "work_item.shipped"
 	EventArchived      = "work_item.archived"
 	EventRenumbered    = "work_item.renumbered"
+	EventSentBack      = "work_item.sent_back"
 
 	EventCompiled  = "context.compiled"
 	EventInvoked   = "skill.invoked"
 	EventCompleted = "skill.completed"
 	EventFailed    = "skill.failed"
+
+	EventBudgetSet = "budget.set"
+	EventCharged   = "budget.charged"
+	EventTested    = "tests.completed"
 
 	EventPipelineStarted   = "pipeline.started"
 	EventStepReady         = "pipeline.step_ready"
@@ -43,6 +54,7 @@ type Move struct {
 	Settles bool `json:"settles,omitempty"`
 	// Skipped lists the skills of the stage being left that had not passed.
 	Skipped []string `json:"skipped,omitempty"`
+	Block
 
 	Gate         string `json:"gate,omitempty"`
 	ApprovedBy   string `json:"approved_by,omitempty"`
@@ -50,6 +62,37 @@ type Move struct {
 	Tree         string `json:"source_tree,omitempty"`   // what was approved
 
 	Revision
+}
+
+// A Block says why the loop itself blocked an item.
+type Block struct {
+	// Question is the id of the request whose answer lets the item go on.
+	Question string `json:"blocked_by,omitempty"`
+	// GaveUp says that it ran out of fix cycles.
+	GaveUp bool `json:"gave_up,omitempty"`
+}
+
+// A Return is the data of [EventSentBack]: the implementation is to be done again.
+type Return struct {
+	Reason string `json:"reason"`
+}
+
+// A Charge is the data of [EventCharged], which follows the end of a run's agent.
+type Charge struct {
+	Run  string        `json:"run_id"`
+	Used budget.Amount `json:"used"`
+	// Final is false if the agent may have spent more than it reported.
+	Final bool `json:"final"`
+	// Denied are the tools that the agent wanted and was refused.
+	Denied []string `json:"denied_tools,omitempty"`
+}
+
+// A TestResult is the data of [EventTested].
+type TestResult struct {
+	Command string `json:"command"`
+	Tree    string `json:"source_tree,omitempty"`
+	Passed  bool   `json:"passed"`
+	Error   string `json:"error,omitempty"`
 }
 
 // A Revision is where git stood when an item shipped. It is also the data of [EventShipped].
@@ -86,6 +129,8 @@ type Invocation struct {
 	Adapter  string `json:"adapter"`
 	Pipeline string `json:"pipeline"`
 	Step     string `json:"step_id"`
+	// Share is what the run may spend, if the item has a budget.
+	Share budget.Amount `json:"share,omitzero"`
 }
 
 // An Outcome is the data of [EventCompleted] and [EventFailed].
@@ -100,6 +145,10 @@ type Outcome struct {
 	Error      string `json:"error,omitempty"`
 	Shares     string `json:"shares_request,omitempty"` // an earlier request that asks what the run does
 	Cancelled  bool   `json:"cancelled,omitempty"`
+	// Excused says that a failure was not the agent's fault, and so uses up no fix cycle.
+	Excused bool `json:"excused,omitempty"`
+	// LimitedUntil is when to ask again a provider that would take no more.
+	LimitedUntil time.Time `json:"limited_until,omitzero"`
 }
 
 // A PipelineEvent is the data of the pipeline events.

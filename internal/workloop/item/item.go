@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"owenwork/internal/budget"
 	"owenwork/internal/workloop/journal"
 	"owenwork/internal/workloop/project"
 )
@@ -29,17 +30,25 @@ type Item struct {
 	Events   []journal.Event
 	Runs     []*Run
 	Requests []*Request
+	// Budget is the most that all its runs may spend.
+	Budget budget.Amount
+	// Block is set while the item is blocked by a question.
+	Block Block
+	// SentBack says why the implementation is being done again, until it has been.
+	SentBack string
 
 	// visit counts changes of stage. Only what was done in this visit counts as done.
 	visit     int
 	completed map[string]int // the visit that each pipeline's completion led to
-	reworks   map[string]int // by skill, since it last passed or a person stepped in
+	setbacks  map[string]int // by skill, since it last passed or a person stepped in
+	returns   int            // how often it was sent back since a person stepped in
+	waived    []*Request     // those that were open when it was last unblocked
 }
 
 // Fold returns the item that events, which are in order, add up to.
 // It passes over those that it does not know.
 func Fold(id string, events []journal.Event) *Item {
-	it := &Item{ID: id, completed: map[string]int{}, reworks: map[string]int{}}
+	it := &Item{ID: id, completed: map[string]int{}, setbacks: map[string]int{}}
 	var disowned []string
 	for _, e := range events {
 		if e.Type == EventRenumbered {
@@ -68,9 +77,16 @@ func (it *Item) Apply(e journal.Event) {
 	it.Track.Apply(e)
 	if it.Stage != before.Stage {
 		it.visit++
+		if it.State != Implementing {
+			it.SentBack = ""
+		}
 	}
-	if before.State == Blocked && it.State != Blocked {
-		clear(it.reworks)
+	switch {
+	case before.State != Blocked && it.State == Blocked:
+		it.Block = data[Move](e).Block
+	case before.State == Blocked && it.State != Blocked:
+		it.Block, it.waived = Block{}, it.Open()
+		it.forgive()
 	}
 
 	switch e.Type {
@@ -80,13 +96,30 @@ func (it *Item) Apply(e journal.Event) {
 		it.invoke(data[Invocation](e), e.Timestamp)
 	case EventCompleted, EventFailed:
 		it.finish(data[Outcome](e), e)
+	case EventSentBack:
+		it.SentBack = data[Return](e).Reason
+		it.visit++
+		it.returns++
+	case EventBudgetSet:
+		it.Budget = data[budget.Amount](e)
+	case EventCharged:
+		it.charge(data[Charge](e))
 	case EventPipelineCompleted:
 		it.completed[data[PipelineEvent](e).Pipeline] = it.visit
 	case EventRequested, EventScoped:
 		it.file(data[Filing](e), e)
 	case EventAnswered, EventCancelled, EventExpired:
 		it.close(data[Closing](e), e)
+		if e.Type == EventAnswered {
+			it.forgive()
+		}
 	}
+}
+
+// forgive starts the count of fix cycles again, because a person has stepped in.
+func (it *Item) forgive() {
+	clear(it.setbacks)
+	it.returns = 0
 }
 
 func (it *Item) create(c Creation, e journal.Event) {

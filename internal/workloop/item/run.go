@@ -28,7 +28,8 @@ type Run struct {
 	CollectedAt string    `json:"collected_at,omitempty"`
 	Outcome     Outcome   `json:"-"`
 
-	visit int
+	charge *Charge // nil until its agent has ended
+	visit  int
 }
 
 // Failed reports whether the run gave no result.
@@ -75,10 +76,10 @@ func (it *Item) finish(o Outcome, e journal.Event) {
 		return
 	}
 	run.Outcome, run.Status, run.CollectedAt = o, o.runStatus(), e.Timestamp
-	if o.Reworks() {
-		it.reworks[run.Skill]++
+	if o.Reworks() || o.Failed() && !o.Cancelled && !o.Excused {
+		it.setbacks[run.Skill]++
 	} else if o.Passed() {
-		delete(it.reworks, run.Skill)
+		delete(it.setbacks, run.Skill)
 	}
 }
 
@@ -104,5 +105,23 @@ func (it *Item) Pending() []*Run {
 // Current reports whether a run began since the item last changed its stage.
 func (it *Item) Current(run *Run) bool { return run.visit == it.visit }
 
-// Reworks returns how many times in a row a skill has sent the work back.
-func (it *Item) Reworks(skill string) int { return it.reworks[skill] }
+// Setbacks returns how many times in a row a skill has failed or asked for rework.
+func (it *Item) Setbacks(skill string) int { return it.setbacks[skill] }
+
+// Returns counts the times that the item was sent back since a person last stepped in.
+func (it *Item) Returns() int { return it.returns }
+
+// Held reports whether a question stops the whole item, and not just the steps that asked it.
+// One that was open when a person unblocked the item does not.
+func (it *Item) Held() bool {
+	return slices.ContainsFunc(it.Open(), func(r *Request) bool {
+		run := it.Run(r.Run)
+		return r.Kind != Approval && (run == nil || !run.Outcome.Asks()) && !slices.Contains(it.waived, r)
+	})
+}
+
+// EverCompleted reports whether a pipeline has completed, however the item has moved since.
+func (it *Item) EverCompleted(pipeline string) bool {
+	_, ok := it.completed[pipeline]
+	return ok
+}

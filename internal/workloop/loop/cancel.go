@@ -36,6 +36,30 @@ func (c *change) cancel(run *item.Run, actor string) {
 	c.cancelled = append(c.cancelled, run.ID)
 }
 
+// cancelOutdated gives up those of runs that the change has left in an earlier stage, if their
+// agents were started here and have not finished. They would go on editing under the next stage's.
+func (c *change) cancelOutdated(runs []*item.Run) {
+	for _, run := range runs {
+		if run.Status == item.RunPending && !c.item.Current(run) && !c.hasFile(run, deliveredFile) && (c.hasFile(run, groupFile) || c.attended(run)) {
+			c.cancel(run, journal.ByProgram)
+		}
+	}
+}
+
+func (l *Loop) hasFile(run *item.Run, name string) bool {
+	return l.project.Exists(path.Join(runDir(run.ID), name))
+}
+
+// attended reports whether a command is waiting for a run's agent. The caller holds the item's lock.
+func (l *Loop) attended(run *item.Run) bool {
+	lock, err := l.project.OpenFile(path.Join(runDir(run.ID), dispatchLock), os.O_RDONLY)
+	if err != nil {
+		return false
+	}
+	defer lock.Close()
+	return !tryLock(lock)
+}
+
 // stopCancelled stops the agents of those runs, all of one item, that another command has cancelled.
 func (l *Loop) stopCancelled(ctx context.Context, runs []*Handover) {
 	it, err := l.load(ctx, runs[0].Item)
@@ -60,15 +84,20 @@ func (l *Loop) awaitStop(run string) {
 	for deadline := time.Now().Add(stopWait); !tryLock(lock) && time.Now().Before(deadline); {
 		time.Sleep(10 * time.Millisecond)
 	}
-	l.killOrphans(run)
+	l.killOrphans(runDir(run))
 }
 
 func tryLock(file *os.File) bool { return unix.Flock(int(file.Fd()), unix.LOCK_EX|unix.LOCK_NB) == nil }
 
-// killOrphans ends what is left of the agent that was last started for a run.
-func (l *Loop) killOrphans(run string) {
+// killOrphans ends what is left of the command whose group was last saved in dir.
+func (l *Loop) killOrphans(dir string) {
 	var orphans process.Group
-	if l.project.ReadJSON(path.Join(runDir(run), groupFile), &orphans) == nil {
+	if l.project.ReadJSON(path.Join(dir, groupFile), &orphans) == nil {
 		orphans.Kill()
 	}
+}
+
+// saveGroup returns a function that saves a group for [Loop.killOrphans].
+func (l *Loop) saveGroup(dir string) func(process.Group) {
+	return func(g process.Group) { _ = l.project.WriteJSON(path.Join(dir, groupFile), g) } // The command can work without it.
 }

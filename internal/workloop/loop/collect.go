@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 
+	"owenwork/internal/harness"
 	"owenwork/internal/workloop/item"
 	"owenwork/internal/workloop/journal"
 	"owenwork/internal/workloop/project"
@@ -30,8 +31,9 @@ func (l *Loop) Collect(ctx context.Context, name string) (Collected, error) {
 	var summary string
 	collected, err := l.conclude(ctx, name, func(c *change, run *item.Run) error {
 		out, err := c.readOutput(run)
-		if refusal, ok := errors.AsType[refusedOutput](err); ok {
-			c.fail(run, refusal.Error())
+		// A driver has seen the agent end, so what is unfinished will stay so.
+		if _, refused := errors.AsType[refusedOutput](err); refused || err != nil && c.driver != nil {
+			c.fail(run, item.Outcome{Error: err.Error()})
 			return nil
 		} else if err != nil {
 			return err
@@ -68,8 +70,9 @@ func (l *Loop) conclude(ctx context.Context, name string, end func(*change, *ite
 }
 
 // fail ends a run that has no usable output.
-func (c *change) fail(run *item.Run, why string) {
-	c.record(item.EventFailed, journal.ByProgram, item.Outcome{Run: run.ID, Skill: run.Skill, Stage: run.Stage, Error: c.portable(why)})
+func (c *change) fail(run *item.Run, o item.Outcome) {
+	o.Run, o.Skill, o.Stage, o.Error = run.ID, run.Skill, run.Stage, c.portable(o.Error)
+	c.record(item.EventFailed, journal.ByProgram, o)
 }
 
 func (c *change) accept(run *item.Run, out *output) error {
@@ -113,17 +116,19 @@ func (c *change) follow(run *item.Run, out *output) error {
 	if err != nil {
 		return err
 	}
-	question := out.question(run)
+	question, denials := out.question(run), ""
+	if denied := run.Denied(); denied != nil {
+		denials = " (" + harness.Result{Denied: denied}.Denials() + ")"
+	}
 	switch outcome := run.Outcome; {
 	case outcome.Asks():
 		_, err := c.request(question, journal.ByProgram)
 		return err
 	case outcome.Escalates():
-		return c.escalate(question)
-	case outcome.Reworks() && c.item.Reworks(run.Skill) > policy.Budgets.MaxFixCycles:
-		question.Question = fmt.Sprintf("%s has sent the work back more often than max_fix_cycles (%d) allows. How should it go on? It last said: %s",
-			run.Skill, policy.Budgets.MaxFixCycles, question.Question)
-		return c.escalate(question)
+		question.Question += denials
+		return c.escalate(question, false)
+	case c.item.Setbacks(run.Skill) > policy.Budgets.MaxFixCycles:
+		return c.giveUp(run, cmp.Or(outcome.Error, question.Question)+denials, policy)
 	case !outcome.Passed() || !c.item.Current(run) || workable(c.item) != nil:
 		return nil //nolint:nilerr // The result counts, and moves the item once that can move.
 	case run.Pipeline != "":
@@ -138,8 +143,15 @@ func (c *change) follow(run *item.Run, out *output) error {
 	return c.advanceIfAble(nil)
 }
 
+// giveUp puts a skill that has used up its fix cycles to a person.
+func (c *change) giveUp(run *item.Run, lastWords string, policy *project.Policy) error {
+	return c.escalate(item.Request{Kind: item.Clarification, Run: run.ID, Question: fmt.Sprintf(
+		"%s has failed or sent the work back more often than max_fix_cycles (%d) allows. How should it go on? The last time: %s",
+		run.Skill, policy.Budgets.MaxFixCycles, lastWords)}, true)
+}
+
 // escalate asks a person, and blocks the item if the lifecycle allows that.
-func (c *change) escalate(question item.Request) error {
+func (c *change) escalate(question item.Request, gaveUp bool) error {
 	lifecycle, err := c.lifecycle()
 	if err != nil {
 		return err
@@ -149,7 +161,7 @@ func (c *change) escalate(question item.Request) error {
 		return err
 	}
 	if edge, ok := c.item.Edge(lifecycle, item.Blocked); ok && edge.Gate == "" {
-		c.move(item.Move{To: item.Blocked, Reason: "see " + r.ID}, journal.ByProgram)
+		c.move(item.Move{To: item.Blocked, Reason: "see " + r.ID, Block: item.Block{Question: r.ID, GaveUp: gaveUp}}, journal.ByProgram)
 	}
 	return nil
 }

@@ -3,6 +3,7 @@ package loop
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"os"
 	"path"
@@ -10,7 +11,7 @@ import (
 	"time"
 
 	"owenwork/internal/harness"
-	"owenwork/internal/process"
+	"owenwork/internal/schema"
 	"owenwork/internal/workloop/item"
 	"owenwork/internal/workloop/journal"
 	"owenwork/internal/workloop/project"
@@ -33,6 +34,8 @@ type Dispatched struct {
 	Runs []*Handover `json:"runs"`
 	// Gate is the approval that the item waits for, if one stopped it.
 	Gate *item.Request `json:"gate,omitempty"`
+	// Unaffordable says that a step was ready, and that the budget kept it from starting.
+	Unaffordable bool `json:"unaffordable,omitempty"`
 }
 
 // A Handover is a run and the absolute paths of its files.
@@ -48,7 +51,8 @@ type Handover struct {
 	Error    string `json:"error,omitempty"`
 
 	claim  *os.File // nil unless it is ours to dispatch
-	packet []byte
+	job    harness.Job
+	schema *schema.Schema
 	stop   context.CancelCauseFunc
 }
 
@@ -62,11 +66,7 @@ func (h *Handover) release() {
 // Dispatch gives an item's next work to agents, all at once, and waits as long as
 // their adapter does. What they print goes to log, which must be safe for concurrent use.
 func (l *Loop) Dispatch(ctx context.Context, name string, order Order, log io.Writer) (Dispatched, error) {
-	integration, err := harness.Choose(order.Harness, l.integrations)
-	if err != nil {
-		return Dispatched{}, err
-	}
-	adapter, err := integration.Open()
+	adapter, err := order.Harness.Open()
 	if err != nil {
 		return Dispatched{}, err
 	}
@@ -77,14 +77,14 @@ func (l *Loop) Dispatch(ctx context.Context, name string, order Order, log io.Wr
 			h.release()
 		}
 	}()
-	c, err := l.updateItem(ctx, name, func(c *change) error { return c.prepare(&d, order, integration.Adapter) })
+	c, err := l.updateItem(ctx, name, func(c *change) error { return c.prepare(&d, order) })
 	if err != nil {
 		return Dispatched{}, err
 	}
 	d.Gate = c.gate
 
 	// The item is not locked while agents work, so they and others may use it.
-	err = l.deliver(ctx, adapter, d.Runs, log)
+	err = l.deliver(ctx, courier{order.Harness, adapter, log}, d.Runs)
 	it, loadErr := l.load(context.WithoutCancel(ctx), c.item.ID)
 	if err := errors.Join(err, loadErr); err != nil {
 		return Dispatched{}, err
@@ -95,13 +95,14 @@ func (l *Loop) Dispatch(ctx context.Context, name string, order Order, log io.Wr
 			return Dispatched{}, project.Errorf(journal.File, "it lost %s while the agent worked, as git stash, reset or checkout would do; "+
 				"bring that back and use `%s`, or run the item again", h.ID, command("run", "collect", h.ID))
 		}
-		h.Run, h.Answered = run, l.project.Exists(path.Join(runDir(h.ID), harness.OutputFile))
+		h.Run, h.Answered = run, l.hasFile(run, harness.OutputFile)
 	}
 	d.Item = l.status(it)
 	return d, nil
 }
 
-func (l *Loop) integrations() ([]harness.Integration, error) {
+// Integrations returns those of the project.
+func (l *Loop) Integrations() ([]harness.Integration, error) {
 	stems, err := l.project.Stems("integrations", ".yaml")
 	all := make([]harness.Integration, len(stems))
 	for i := 0; err == nil && i < len(stems); i++ {
@@ -115,14 +116,25 @@ func (l *Loop) integrations() ([]harness.Integration, error) {
 }
 
 // prepare makes a run of each step that is ready, and finds those of the steps that are pending.
-func (c *change) prepare(d *Dispatched, order Order, adapter string) error {
-	pipeline, steps, err := c.plan(order)
+func (c *change) prepare(d *Dispatched, order Order) error {
+	// What a person does by hand costs the budget nothing.
+	budgeted := order.Harness.Adapter != harness.Manual
+	if err := c.measurable(order.Harness); budgeted && err != nil {
+		return err
+	}
+	c.retireAbandoned(order.Harness)
+	plan := c.plan
+	if c.driver != nil {
+		plan = c.steer
+	}
+	pipeline, steps, err := plan(order)
 	if err != nil {
 		return err
 	}
+	ready := len(slices.DeleteFunc(slices.Clone(steps), func(s item.Step) bool { return s.State != item.StepReady }))
 	d.Pipeline, d.Steps = pipeline, append(d.Steps, steps...)
 	for _, state := range []item.StepState{item.StepReady, item.StepPending} {
-		for _, step := range steps {
+		for i, step := range steps {
 			if step.State != state {
 				continue
 			}
@@ -131,13 +143,21 @@ func (c *change) prepare(d *Dispatched, order Order, adapter string) error {
 				return err
 			}
 			h := &Handover{Run: step.Run, Reused: state == item.StepPending}
-			d.Runs = append(d.Runs, h)
 			if !h.Reused {
 				h.Run = &item.Run{Invocation: item.Invocation{
-					ID: journal.NewID("run", time.Now()), Skill: skill.Name, Stage: step.Stage, Adapter: adapter, Pipeline: pipeline,
+					ID: journal.NewID("run", time.Now()), Skill: skill.Name, Stage: step.Stage, Adapter: order.Harness.Adapter, Pipeline: pipeline,
 				}, Item: c.item.ID}
+				affordable := true
+				if budgeted {
+					h.Share, affordable = c.item.Share(skill.Name, ready)
+				}
+				if ready--; !affordable {
+					d.Unaffordable, d.Steps[i].State = true, item.StepQueued
+					continue
+				}
 			}
-			if err := c.lay(h, skill, order.Budget); err != nil {
+			d.Runs = append(d.Runs, h)
+			if err := c.lay(h, skill, order); err != nil {
 				return err
 			}
 			if !h.Reused {
@@ -179,12 +199,12 @@ func (c *change) invoke(in item.Invocation, step string) {
 }
 
 // lay fills a run's directory, which a fresh clone lacks, and claims the run unless an agent has it.
-func (c *change) lay(h *Handover, skill *project.Skill, budget int) error {
+func (c *change) lay(h *Handover, skill *project.Skill, order Order) error {
 	dir := runDir(h.ID)
 	packetFile, outputFile := path.Join(dir, harness.PacketFile), path.Join(dir, harness.OutputFile)
 	h.Packet, h.Output, h.Instructions = c.project.Abs(packetFile), c.project.Abs(outputFile), c.project.Abs(skill.Path(project.InstructionsFile))
 	if !c.project.Exists(packetFile) {
-		packet, err := c.compile(skill, h.Stage, budget)
+		packet, err := c.compile(skill, h.Stage, order.Budget)
 		if err != nil {
 			return err
 		}
@@ -198,79 +218,35 @@ func (c *change) lay(h *Handover, skill *project.Skill, budget int) error {
 	if err != nil {
 		return err
 	}
-	if !tryLock(lock) || c.project.Exists(outputFile) || c.project.Exists(path.Join(dir, deliveredFile)) {
+	if !tryLock(lock) || c.handedOver(h.Run) {
 		return lock.Close()
 	}
 	h.claim = lock
-	h.packet, err = c.project.ReadFile(packetFile)
-	return err
+	return c.brief(h, skill, order.Harness)
 }
 
-// deliver dispatches the claimed runs, and records each failure as it comes.
-func (l *Loop) deliver(ctx context.Context, adapter harness.Adapter, runs []*Handover, log io.Writer) error {
-	type report struct {
-		*Handover
-		err error
-	}
-	claimed := slices.DeleteFunc(slices.Clone(runs), func(h *Handover) bool { return h.claim == nil })
-	reports := make(chan report)
-	for _, h := range claimed {
-		own, stop := context.WithCancelCause(ctx)
-		h.stop = stop
-		go func() {
-			defer stop(nil)
-			err := l.hand(own, adapter, h, log)
-			if errors.Is(context.Cause(own), errCancelled) {
-				err = errCancelled
-			}
-			reports <- report{h, err}
-		}()
-	}
-	poll := time.NewTicker(cancelPoll)
-	defer poll.Stop()
-	var errs []error
-	for left := len(claimed); left > 0; {
-		select {
-		case <-poll.C:
-			l.stopCancelled(ctx, claimed)
-		case r := <-reports:
-			if left--; r.err != nil {
-				errs = append(errs, l.recordFailure(context.WithoutCancel(ctx), r.Handover, r.err))
-			}
-			r.release()
+// handedOver reports whether an agent has answered a run, or has taken it away to answer later.
+func (l *Loop) handedOver(run *item.Run) bool {
+	return l.hasFile(run, harness.OutputFile) || l.hasFile(run, deliveredFile)
+}
+
+// retireAbandoned fails the pending runs that nobody is working on, where an agent that reports its
+// spending had one or is about to. A run is charged once, so it cannot be given to a second such agent.
+func (c *change) retireAbandoned(next harness.Integration) {
+	for _, run := range c.item.Pending() {
+		metered := converses(run.Adapter) || !run.Share.IsZero() || meters(next) && c.item.Current(run)
+		if metered && !c.handedOver(run) && !c.attended(run) {
+			c.fail(run, item.Outcome{Error: "no command was left waiting for its agent", Excused: true})
+			c.killOrphans(runDir(run.ID))
 		}
 	}
-	return errors.Join(errs...)
 }
 
-func (l *Loop) recordFailure(ctx context.Context, h *Handover, failure error) error {
-	h.Error = failure.Error()
-	_, err := l.update(ctx, h.Item, func(c *change) error {
-		// The run may have been cancelled, or collected by its own agent.
-		if run := c.item.Run(h.ID); run != nil && run.Status == item.RunPending {
-			c.fail(run, h.Error)
-		}
-		return nil
-	})
-	return err
-}
-
-func (l *Loop) hand(ctx context.Context, adapter harness.Adapter, h *Handover, log io.Writer) error {
-	dir := runDir(h.ID)
-	// If an earlier command was killed, what is left of its agent must not work beside the new one.
-	l.killOrphans(h.ID)
-	result, err := adapter.Dispatch(ctx, harness.Job{
-		ID: h.ID, Dir: l.project.Abs(dir), WorkDir: l.project.Root(), Packet: h.packet,
-		Item: h.Item, Skill: h.Skill, Stage: h.Stage, Log: log,
-		Started: func(g process.Group) { _ = l.project.WriteJSON(path.Join(dir, groupFile), g) }, // The agent can work without it.
-	})
-	if err == nil && result.Output != nil {
-		err = l.project.WriteFile(path.Join(dir, harness.OutputFile), result.Output)
+func (c *change) measurable(in harness.Integration) error {
+	if err := in.Measures(c.item.Budget); err != nil {
+		return fmt.Errorf("%s has a budget of %v, which `%s` lifts: %w", c.item.ID, c.item.Budget, command("drive", c.item.ID, "--no-budget"), err)
 	}
-	if err == nil && result.Delivered {
-		err = l.project.WriteFile(path.Join(dir, deliveredFile), nil)
-	}
-	return err
+	return nil
 }
 
 // PendingRuns returns the runs of active items that have yet to be collected.

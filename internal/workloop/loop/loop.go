@@ -11,6 +11,7 @@ import (
 	"crypto/rand"
 	"encoding/binary"
 	"fmt"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -25,6 +26,8 @@ type Loop struct {
 	project *project.Project
 	journal *journal.Journal
 	warn    func(error)
+	// driver is set while the loop goes on by itself, and so decides what it otherwise leaves to a person.
+	driver *driver
 
 	// Each is read when first needed, so that a mistake in one stops only what depends on it.
 	config    func() (*project.Config, error)
@@ -98,6 +101,7 @@ func (l *Loop) commit(ctx context.Context, id string, decide func(*change) error
 	if err := collision(c.item); err != nil {
 		return nil, err
 	}
+	live := slices.DeleteFunc(c.item.Pending(), func(run *item.Run) bool { return !c.item.Current(run) })
 	for _, r := range c.item.Requests {
 		if r.Overdue(time.Now()) {
 			c.record(item.EventExpired, journal.ByProgram, item.Closing{Request: r.ID})
@@ -106,6 +110,7 @@ func (l *Loop) commit(ctx context.Context, id string, decide func(*change) error
 	if err := decide(c); err != nil {
 		return nil, err
 	}
+	c.cancelOutdated(live)
 	if len(c.events) > 0 {
 		if err := l.journal.Append(ctx, c.events...); err != nil {
 			return nil, err

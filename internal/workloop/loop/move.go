@@ -246,6 +246,11 @@ func (c *change) advance(actor string, pipeline []item.Step) error {
 	if !way.Open {
 		return project.Errorf(project.LifecycleFile, "nothing leads from %s to the stage %s; %w", c.item.State, way.Stage, errNoWay)
 	}
+	if c.driver != nil && slices.ContainsFunc(way.Edges, func(e project.Edge) bool { return e.To == item.Shipping || e.To == item.Shipped }) {
+		if passed, err := c.requireTests(); !passed {
+			return err
+		}
+	}
 	skipped, err := c.skipped(pipeline)
 	if err != nil {
 		return err

@@ -14,6 +14,7 @@ import (
 
 	"owenwork/internal/harness"
 	"owenwork/internal/process"
+	"owenwork/internal/schema"
 	"owenwork/internal/workloop/item"
 	"owenwork/internal/workloop/project"
 )
@@ -57,6 +58,8 @@ var runID = regexp.MustCompile(`^run_[0-9]+_[0-9a-f]{6}$`)
 func (c *change) readOutput(run *item.Run) (*output, error) {
 	name := path.Join(runDir(run.ID), harness.OutputFile)
 	switch info, err := c.project.Stat(name); {
+	case errors.Is(err, fs.ErrNotExist) && c.driver != nil:
+		return nil, harness.ErrNoAnswer
 	case errors.Is(err, fs.ErrNotExist) && !c.item.Current(run):
 		return nil, project.Errorf(name, "there is no output yet, and the item has moved on since this run began; `%s` gives it up",
 			command("run", "cancel", run.ID))
@@ -69,7 +72,9 @@ func (c *change) readOutput(run *item.Run) (*output, error) {
 		return nil, project.Errorf(name, "an output is a file of at most 8 MiB; put long results in artifacts and collect again")
 	}
 	var text json.RawMessage
-	if err := c.project.ReadJSON(name, &text); err != nil {
+	if err := c.project.ReadJSON(name, &text); err != nil && c.driver != nil {
+		return nil, err
+	} else if err != nil {
 		return nil, fmt.Errorf("%w; the run is still pending, so collect it again once the file is whole", err)
 	}
 
@@ -77,23 +82,33 @@ func (c *change) readOutput(run *item.Run) (*output, error) {
 	if err != nil {
 		return nil, err
 	}
-	schema, err := c.project.OutputSchema(skill)
+	shape, err := c.project.OutputSchema(skill)
 	if err != nil {
 		return nil, err
 	}
-	if err := schema.Validate(text); err != nil {
-		return nil, refusedOutput{project.Errorf(name, "it does not fit %s: %w", skill.Path(skill.Outputs.Schema), err)}
-	}
-	out := new(output)
-	if err := out.decode(text); err != nil {
+	out, err := judge(text, shape)
+	if err != nil {
 		return nil, refusedOutput{project.Errorf(name, "%w", err)}
 	}
-	// The format allows any string, so only another run's id is sure to be a mistake.
-	if out.Invocation != run.ID && runID.MatchString(out.Invocation) {
+	if out.answersAnother(run.ID) {
 		return nil, project.Errorf(name, "its invocation_id says that it answers %s; put this run's output there and collect again", out.Invocation)
 	}
 	out.mask(text)
 	return out, nil
+}
+
+// judge reads an output, which is valid JSON, or says what is wrong with it.
+func judge(text []byte, shape *schema.Schema) (*output, error) {
+	if err := shape.Validate(text); err != nil {
+		return nil, fmt.Errorf("it does not fit the skill's output schema: %w", err)
+	}
+	out := new(output)
+	return out, out.decode(text)
+}
+
+// answersAnother is true only of another run's id, since the format allows any string there.
+func (o *output) answersAnother(run string) bool {
+	return o.Invocation != run && runID.MatchString(o.Invocation)
 }
 
 // mask comes after the output is judged: a password such as "postgres" is also a word in paths.
@@ -116,7 +131,8 @@ func (o *output) decode(text []byte) error {
 		return errors.New("it needs a status and a verdict")
 	}
 	for i, a := range o.Artifacts {
-		if !portablePath(a.Path) {
+		// An adapter may have masked a part of it.
+		if !portablePath(strings.ReplaceAll(a.Path, process.Masked, "_")) {
 			return fmt.Errorf(`/artifacts/%d: write a relative path inside the repository, with none of * ? " < > | : \ and no part that ends in a dot or a space`, i)
 		}
 	}

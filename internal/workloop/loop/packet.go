@@ -42,6 +42,8 @@ type Packet struct {
 		Inputs       []packetInput `json:"inputs,omitempty"`
 		// LastError says why the skill's last run here failed, so that this one need not fail the same way.
 		LastError string `json:"last_error,omitempty"`
+		// SentBack says why the implementation is being done again.
+		SentBack string `json:"sent_back,omitempty"`
 	} `json:"context"`
 	Constraints struct {
 		TokenBudget  int `json:"token_budget"`
@@ -123,6 +125,7 @@ func (c *change) compile(skill *project.Skill, stage string, budget int) (*Packe
 	p.Context.Project.Name, p.Context.Project.TestCommand = config.Project.Name, config.Project.TestCommand
 	p.Context.Standards, p.Context.Decisions, p.Context.References = written.Standards, written.Decisions, written.References
 	p.Constraints.TokenBudget, p.Constraints.MaxFixCycles = budget, policy.Budgets.MaxFixCycles
+	p.Context.SentBack = it.SentBack
 	p.Output.Schema = skill.Path(skill.Outputs.Schema)
 
 	if last := it.SkillStep(skill, stage).Run; last != nil && last.Status == item.RunFailed {

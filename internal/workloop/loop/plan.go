@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 
+	"owenwork/internal/harness"
 	"owenwork/internal/workloop/item"
 	"owenwork/internal/workloop/journal"
 	"owenwork/internal/workloop/project"
@@ -14,9 +15,9 @@ import (
 // An Order says what to run. With no skill, stage or pipeline, that is whatever is due.
 type Order struct {
 	Skill, Stage, Pipeline string
-	// Harness is an integration's name or the path of its file.
-	Harness string
-	Budget  int
+	Harness                harness.Integration
+	// Budget is the packet's advice on how many tokens of background to read.
+	Budget int
 }
 
 // plan returns the steps that an order comes to, and their pipeline if they have one.
@@ -45,7 +46,7 @@ func (c *change) plan(order Order) (pipeline string, steps []item.Step, err erro
 // is over: that happens after an approval, or if the item was blocked when its last run came in.
 func (c *change) due() ([]item.Step, error) {
 	for {
-		before := c.item.Position
+		before, returns := c.item.Position, c.item.Returns()
 		if c.item.State != item.Shipped {
 			if left, err := c.firstLeft(c.item.Stage); err != nil || len(left) > 0 {
 				return left, err
@@ -54,7 +55,10 @@ func (c *change) due() ([]item.Step, error) {
 		if err := c.advance(journal.ByProgram, nil); err != nil || c.gate != nil {
 			return nil, err
 		}
-		if c.item.Position == before {
+		stayed := c.item.Position == before && c.item.Returns() == returns
+		if c.driver != nil && (stayed || c.item.State == item.Blocked) {
+			return nil, nil
+		} else if stayed {
 			return nil, fmt.Errorf("%s has finished its last stage; `%s` puts it away", c.item.ID, command("archive", c.item.ID))
 		}
 	}
@@ -62,7 +66,7 @@ func (c *change) due() ([]item.Step, error) {
 
 func (c *change) firstLeft(stage string) ([]item.Step, error) {
 	steps, err := c.stageSteps(c.item, stage)
-	if err == nil && len(steps) == 0 {
+	if err == nil && len(steps) == 0 && c.driver == nil {
 		err = project.Errorf(project.ConfigFile, "skills.stage_skills gives the stage %s no skills; name one with --skill, or go on with `%s`",
 			stage, command("advance", c.item.ID))
 	}
@@ -116,7 +120,7 @@ func (c *change) proceed(pipeline string) ([]item.Step, error) {
 		return steps, err
 	}
 	// The item goes past each stage whose main work, its first skill, the pipeline has done.
-	for c.gate == nil {
+	for returns := c.item.Returns(); c.gate == nil && c.item.State != item.Blocked && c.item.Returns() == returns; {
 		before := c.item.Position
 		own, err := c.stageSteps(c.item, c.item.Stage)
 		if err != nil {

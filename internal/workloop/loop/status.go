@@ -7,6 +7,7 @@ import (
 	"path"
 	"slices"
 
+	"owenwork/internal/budget"
 	"owenwork/internal/workloop/item"
 	"owenwork/internal/workloop/journal"
 	"owenwork/internal/workloop/project"
@@ -30,15 +31,52 @@ type Status struct {
 	Steps []item.Step `json:"steps,omitempty"`
 	// Next has commands that take the item further. A list of items leaves them out.
 	Next []string `json:"next,omitempty"`
+	// Cost is nil if the item has no budget and no agent has reported any spending.
+	Cost *Cost `json:"cost,omitempty"`
 
 	History []journal.Event `json:"-"`
+}
+
+// Cost is what an item's agents have spent.
+type Cost struct {
+	budget.Account
+	Attempts []Attempt `json:"attempts"`
+}
+
+// An Attempt is what one run cost.
+type Attempt struct {
+	Run    string         `json:"run_id"`
+	Skill  string         `json:"skill"`
+	Status item.RunStatus `json:"status"`
+	Spent  budget.Amount  `json:"spent"`
+	Share  budget.Amount  `json:"share,omitzero"`
+	// Assumed says that the run is charged its share for want of a final figure, and Live that it is still at work.
+	Assumed bool `json:"assumed,omitempty"`
+	Live    bool `json:"live,omitempty"`
+}
+
+func costOf(it *item.Item) *Cost {
+	cost := &Cost{Account: it.Account(), Attempts: []Attempt{}}
+	if cost.Account == (budget.Account{}) {
+		return nil
+	}
+	for _, run := range it.Runs {
+		if meter := run.Meter(); meter != (budget.Meter{}) {
+			a := Attempt{Run: run.ID, Skill: run.Skill, Status: run.Status, Share: run.Share, Live: run.Spending()}
+			if !a.Live {
+				a.Spent, a.Assumed = meter.Charge(), meter.Charge() != meter.Used
+			}
+			cost.Attempts = append(cost.Attempts, a)
+		}
+	}
+	return cost
 }
 
 func summarize(it *item.Item) Status {
 	return Status{
 		ID: it.ID, Title: it.Title, Position: it.Position, Profile: it.Profile, Dir: path.Join(project.Dir, it.Dir()),
 		CreatedAt: it.CreatedAt, UpdatedAt: it.UpdatedAt, Events: len(it.Events), History: it.Events,
-		Fork: it.Fork(), Pending: it.Pending(), Requests: it.Open(),
+		Fork: it.Fork(), Pending: it.Pending(), Requests: it.Open(), Cost: costOf(it),
 	}
 }
 

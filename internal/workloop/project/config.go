@@ -15,8 +15,9 @@ const (
 // Config is config.yaml.
 type Config struct {
 	Project struct {
-		Name        string `yaml:"name"`
-		TestCommand string `yaml:"test_command"`
+		Name               string `yaml:"name"`
+		TestCommand        string `yaml:"test_command"`
+		TestTimeoutSeconds int32  `yaml:"test_timeout_seconds"`
 	} `yaml:"project"`
 	Workflow struct {
 		DefaultProfile string              `yaml:"default_profile"`
@@ -31,10 +32,13 @@ type Config struct {
 // Config reads config.yaml. Its default profile exists, and its stages and skills have safe names.
 func (p *Project) Config() (*Config, error) {
 	c := new(Config)
-	c.Workflow.DefaultProfile = "normal"
+	c.Workflow.DefaultProfile, c.Project.TestTimeoutSeconds = "normal", 3600
 	doc, err := p.ReadYAML(ConfigFile, c)
 	if err != nil {
 		return nil, restorable(err)
+	}
+	if c.Project.TestTimeoutSeconds < 1 {
+		return nil, doc.Errorf("project/test_timeout_seconds", "test_timeout_seconds must be 1 or more")
 	}
 	profiles := slices.Sorted(maps.Keys(c.Workflow.Profiles))
 	if !slices.Contains(profiles, c.Workflow.DefaultProfile) {

@@ -1,7 +1,7 @@
 schema_version: 1
 project:
   name: {{json .Name}}
-  # The command that runs all the tests, from the top of the repository.
+  # The command that runs all the tests, from the top of the repository. `owenwork drive` needs it.
   test_command: ""
 workflow:
   default_profile: normal

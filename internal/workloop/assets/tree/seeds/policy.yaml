@@ -15,5 +15,5 @@ budgets:
   max_parallel_agents: 4
   # Advisory.
   max_child_depth: 1
-  # How many times work may be sent back before a person is asked.
+  # How many times work may fail or be sent back before a person is asked.
   max_fix_cycles: 3

@@ -1,0 +1,144 @@
+package loop
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"path"
+	"slices"
+	"time"
+
+	"owenwork/internal/harness"
+	"owenwork/internal/workloop/item"
+	"owenwork/internal/workloop/journal"
+)
+
+// limitReset is how long a provider's limit is taken to last when it does not say.
+const limitReset = 15 * time.Minute
+
+// converses reports whether an adapter's agents can be asked to mend an answer.
+func converses(adapter string) bool { return adapter == harness.Claude || adapter == harness.Codex }
+
+// meters reports whether an integration's agents say what they spend.
+func meters(in harness.Integration) bool { return converses(in.Adapter) || len(in.Reports) > 0 }
+
+// A courier takes runs to agents.
+type courier struct {
+	harness.Integration
+	adapter harness.Adapter
+	log     io.Writer
+}
+
+// A report is how the agent of a run ended.
+type report struct {
+	*Handover
+	result harness.Result
+	err    error
+}
+
+// deliver dispatches the claimed runs, and records each cost and failure as it comes.
+func (l *Loop) deliver(ctx context.Context, via courier, runs []*Handover) error {
+	claimed := slices.DeleteFunc(slices.Clone(runs), func(h *Handover) bool { return h.claim == nil })
+	reports := make(chan report)
+	for _, h := range claimed {
+		own, stop := context.WithCancelCause(ctx)
+		h.stop = stop
+		if l.driver != nil {
+			l.driver.starting(h)
+			h.job.Env = l.driver.env()
+		}
+		go func() {
+			defer stop(nil)
+			result, err := l.hand(own, via, h)
+			if errors.Is(context.Cause(own), errCancelled) {
+				err = errCancelled
+			}
+			reports <- report{h, result, err}
+		}()
+	}
+	poll := time.NewTicker(cancelPoll)
+	defer poll.Stop()
+	var errs []error
+	for left := len(claimed); left > 0; {
+		select {
+		case <-poll.C:
+			l.stopCancelled(ctx, claimed)
+		case r := <-reports:
+			if left--; r.err != nil || meters(via.Integration) {
+				errs = append(errs, l.recordReport(context.WithoutCancel(ctx), r, meters(via.Integration)))
+			}
+			r.release()
+		}
+	}
+	return errors.Join(errs...)
+}
+
+func (l *Loop) hand(ctx context.Context, via courier, h *Handover) (result harness.Result, err error) {
+	dir := runDir(h.ID)
+	// If an earlier command was killed, what is left of its agent must not work beside the new one.
+	l.killOrphans(dir)
+	h.job.Log, h.job.Started = via.log, l.saveGroup(dir)
+	if converses(via.Adapter) {
+		result, err = harness.Converse(ctx, via.adapter, h.job, h.check)
+	} else {
+		result, err = via.adapter.Dispatch(ctx, h.job)
+	}
+	if err == nil && result.Output != nil {
+		err = l.project.WriteFile(path.Join(dir, harness.OutputFile), result.Output)
+	}
+	if err == nil && result.Delivered {
+		err = l.project.WriteFile(path.Join(dir, deliveredFile), nil)
+	}
+	return result, err
+}
+
+// check refuses what collecting would, while the agent can still mend it.
+func (h *Handover) check(answer []byte) error {
+	switch {
+	case len(answer) > maxOutput:
+		return errors.New("it is over 8 MiB; put long results in artifacts")
+	case !json.Valid(answer):
+		return errors.New("it is not JSON")
+	}
+	out, err := judge(answer, h.schema)
+	if err == nil && out.answersAnother(h.ID) {
+		return fmt.Errorf("its invocation_id must be %s", h.ID)
+	}
+	return err
+}
+
+func (l *Loop) recordReport(ctx context.Context, r report, metered bool) error {
+	_, err := l.update(ctx, r.Item, func(c *change) error {
+		run := c.item.Run(r.ID)
+		if run != nil && metered {
+			charge := item.Charge{Run: r.ID, Used: r.result.Usage.Amount(), Final: r.result.Final}
+			for _, tool := range r.result.Denied {
+				charge.Denied = append(charge.Denied, c.portable(tool))
+			}
+			c.record(item.EventCharged, journal.ByProgram, charge)
+		}
+		if r.err == nil {
+			return nil
+		}
+		outcome := r.failure(time.Now())
+		r.Error = outcome.Error
+		// The run may have been cancelled, or collected by its own agent.
+		if run != nil && run.Status == item.RunPending {
+			c.fail(run, outcome)
+		}
+		return nil
+	})
+	return err
+}
+
+// failure says what went wrong, and whether that counts against the skill.
+func (r report) failure(now time.Time) item.Outcome {
+	o := item.Outcome{Error: r.err.Error(), Excused: errors.Is(r.err, harness.ErrInterrupted) || r.result.Usage.Amount().Reaches(r.Share)}
+	if limit, ok := errors.AsType[*harness.LimitError](r.err); ok {
+		o.Excused, o.LimitedUntil = true, cmp.Or(limit.ResetAt, now.Add(limitReset)).UTC()
+	}
+	return o
+}
