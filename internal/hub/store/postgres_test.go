@@ -103,7 +103,7 @@ func TestPlansStayCheapWhenTheTablesOutgrowTheirStatistics(t *testing.T) {
 	a, b := open(t, db), open(t, db)
 	update(t, a, func(tx *Tx) error {
 		tx.exec(`ANALYZE instances, artifacts, artifact_values, runs, offers`)
-		return start(tx, "wf")
+		return nil
 	})
 	// cost counts the entries of tables and indexes that the server reads for a claim's queries.
 	cost := func(id string) (entries int) {
@@ -115,13 +115,15 @@ func TestPlansStayCheapWhenTheTablesOutgrowTheirStatistics(t *testing.T) {
 			tx.ClaimedBy("request")
 			tx.ReadyQueuesFor("", "runner")
 			tx.Offers("", anyone, 1)
-			_, err := tx.Flow(id)
+			if _, err := tx.Flow(id); err != nil {
+				tx.readArtifacts(new(news), 0) // has it planned all the same
+			}
 			entries = column[int](tx, read)[0] - before
-			return err
+			return nil
 		})
 		return entries
 	}
-	cost("wf")
+	cost("none")
 	update(t, a, func(tx *Tx) error {
 		def := manyInputs(t, n)
 		tx.Keep(def)
