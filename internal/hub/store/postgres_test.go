@@ -38,6 +38,21 @@ func TestALostConnectionFailsOnlyTheTransactionThatItCutsShort(t *testing.T) {
 	wantInput(t, s, `{"kept":true}`)
 }
 
+func TestAFrozenWriterLosesItsLocksAndCannotCommit(t *testing.T) {
+	t.Parallel()
+	db := storetest.Postgres(t)
+	frozen, other := started(t, db), open(t, db)
+	var overtook error
+	err := frozen.Update(t.Context(), func(tx *Tx) error {
+		overtook = other.Update(t.Context(), func(tx *Tx) error { return provide(tx, `{"by":"other"}`) }, "wf")
+		return provide(tx, `{"by":"frozen"}`)
+	}, "wf")
+	if overtook != nil || !errors.Is(err, ErrUnavailable) {
+		t.Errorf("the other writer got %v, and the frozen one %v", overtook, err)
+	}
+	wantInput(t, frozen, `{"by":"other"}`)
+}
+
 var anyone = Queue{Pool: "default", Kind: "agent"}
 
 func offer(tx *Tx, id string) error {
