@@ -76,61 +76,63 @@ const approval = `inputs: [{name: tag}]
 steps: [{name: approve, executor: human, consumes: [tag], produces: [approval]}]`
 
 func TestALinkSignsInOneBrowserAtAnyHubOfItsStore(t *testing.T) {
-	m := newMachine(t)
-	origin, link := m.serve()
-	id := m.begin("ship", approval)
-	first, second := m.visitor(), m.visitor()
-	for _, path := range []string{"/", "/instances", "/runners", "/instances/" + id, "/instances/" + id + "/value?path=tag", "/instances/" + id + "/log/run"} {
-		first.get(401, origin+path)
-	}
-	first.send(401, "POST", origin+"/instances/"+id, url.Values{"verb": {"cancel"}})
-	_, code, _ := strings.Cut(link, "code=")
-	first.get(401, origin, "Cookie", "owenwork_"+origin[strings.LastIndex(origin, ":")+1:]+"="+code)
+	onEachStore(t, func(t *testing.T, m *machine) {
+		origin, link := m.serve()
+		id := m.begin("ship", approval)
+		first, second := m.visitor(), m.visitor()
+		for _, path := range []string{"/", "/instances", "/runners", "/instances/" + id, "/instances/" + id + "/value?path=tag", "/instances/" + id + "/log/run"} {
+			first.get(401, origin+path)
+		}
+		first.send(401, "POST", origin+"/instances/"+id, url.Values{"verb": {"cancel"}})
+		_, code, _ := strings.Cut(link, "code=")
+		first.get(401, origin, "Cookie", "owenwork_"+origin[strings.LastIndex(origin, ":")+1:]+"="+code)
 
-	second.send(200, "HEAD", link, nil)
-	cookie, err := http.ParseSetCookie(first.get(303, link).header.Get("Set-Cookie"))
-	if m.check(err); !cookie.HttpOnly || cookie.SameSite != http.SameSiteLaxMode {
-		t.Error("the cookie is", cookie)
-	}
-	second.get(401, link)
-	second.get(401, origin+"/signin?code="+cookie.Value)
-	first.get(303, link)
-	first.get(401, origin+"/api/instances")
-	if policy := first.get(200, origin).header.Get("Content-Security-Policy"); !strings.Contains(policy, "default-src 'none'") || strings.Contains(policy, "unsafe") {
-		t.Error("the policy is", policy)
-	}
+		second.send(200, "HEAD", link, nil)
+		cookie, err := http.ParseSetCookie(first.get(303, link).header.Get("Set-Cookie"))
+		if m.check(err); !cookie.HttpOnly || cookie.SameSite != http.SameSiteLaxMode {
+			t.Error("the cookie is", cookie)
+		}
+		second.get(401, link)
+		second.get(401, origin+"/signin?code="+cookie.Value)
+		first.get(303, link)
+		first.get(401, origin+"/api/instances")
+		if policy := first.get(200, origin).header.Get("Content-Security-Policy"); !strings.Contains(policy, "default-src 'none'") || strings.Contains(policy, "unsafe") {
+			t.Error("the policy is", policy)
+		}
 
-	other, _ := m.serve()
-	balanced := []string{"Host", strings.TrimPrefix(origin, "http://"), "Cookie", cookie.Name + "=" + cookie.Value}
-	second.get(200, other, balanced...)
-	first.send(303, "POST", origin+"/signout", nil)
-	second.get(401, other, balanced...)
-	second.get(303, m.run("hub", "link"))
+		other, _ := m.serve()
+		balanced := []string{"Host", strings.TrimPrefix(origin, "http://"), "Cookie", cookie.Name + "=" + cookie.Value}
+		second.get(200, other, balanced...)
+		first.send(303, "POST", origin+"/signout", nil)
+		second.get(401, other, balanced...)
+		second.get(303, m.run("hub", "link"))
+	})
 }
 
 func TestAnInvitationsLinkHasItsRoleAndEndsWithIt(t *testing.T) {
-	m := newMachine(t)
-	origin, _ := m.serve()
-	invite := func(name, role string) (response protocol.InviteResponse) {
-		m.check(json.Unmarshal([]byte(m.run("hub", "invite", name, "--role", role, "--json")), &response))
-		return response
-	}
-	if link := invite("box", "agent").Link; link != "" {
-		t.Error("an agent was given", link)
-	}
-	v, replaced := m.visitor(), invite("laptop", "operator").Link
-	p := m.start("hub", "invite", "laptop", "--role", "operator")
-	m.check(p.wait())
-	m.await(&p.stdout, `\Aojc_\w+\n\z`)
-	v.get(401, replaced)
-	v.get(303, m.await(&p.stderr, linkPattern))
-	if !strings.Contains(v.get(200, origin).body, "laptop") {
-		t.Error("the page does not say who has signed in")
-	}
-	m.run("hub", "revoke", "laptop")
-	v.get(401, origin)
-	invite("laptop", "admin")
-	v.get(401, origin)
+	onEachStore(t, func(t *testing.T, m *machine) {
+		origin, _ := m.serve()
+		invite := func(name, role string) (response protocol.InviteResponse) {
+			m.check(json.Unmarshal([]byte(m.run("hub", "invite", name, "--role", role, "--json")), &response))
+			return response
+		}
+		if link := invite("box", "agent").Link; link != "" {
+			t.Error("an agent was given", link)
+		}
+		v, replaced := m.visitor(), invite("laptop", "operator").Link
+		p := m.start("hub", "invite", "laptop", "--role", "operator")
+		m.check(p.wait())
+		m.await(&p.stdout, `\Aojc_\w+\n\z`)
+		v.get(401, replaced)
+		v.get(303, m.await(&p.stderr, linkPattern))
+		if !strings.Contains(v.get(200, origin).body, "laptop") {
+			t.Error("the page does not say who has signed in")
+		}
+		m.run("hub", "revoke", "laptop")
+		v.get(401, origin)
+		invite("laptop", "admin")
+		v.get(401, origin)
+	})
 }
 
 func TestOtherSitesAndOtherNamesAreRefused(t *testing.T) {

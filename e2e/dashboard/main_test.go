@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"owenwork/e2e/rig"
+	"owenwork/internal/hub/store/storetest"
 	"owenwork/internal/protocol"
 )
 
@@ -54,6 +55,16 @@ func newMachine(t *testing.T) *machine {
 		}
 	})
 	return m
+}
+
+// onEachStore runs a test on a machine with SQLite, and on one with PostgreSQL.
+func onEachStore(t *testing.T, test func(*testing.T, *machine)) {
+	storetest.Each(t, func(t *testing.T, empty func() string) {
+		db := empty()
+		m := newMachine(t)
+		m.env = append(m.env, "OWENWORK_DB="+db)
+		test(t, m)
+	})
 }
 
 func (m *machine) check(err error) {

@@ -3,6 +3,7 @@ package dashboard
 import (
 	"fmt"
 	"net/url"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -40,42 +41,45 @@ func TestAFormThatIsOutOfDateDoesNothing(t *testing.T) {
 }
 
 func TestInstancesAreFilteredAndPaged(t *testing.T) {
-	m := newMachine(t)
-	origin, link := m.serve()
-	v := m.visitor()
-	v.get(303, link)
-	waiting := []string{m.begin("ship", approval)}
-	running := m.begin("idle", `steps: [{name: s, body: b, produces: [o]}]`)
-	for range 26 {
-		waiting = slices.Insert(waiting, 0, m.run("flow", "start", "ship"))
-	}
-	cancelled := m.run("flow", "start", "ship")
-	m.run("flow", "cancel", cancelled)
+	onEachStore(t, func(t *testing.T, m *machine) {
+		origin, link := m.serve()
+		v := m.visitor()
+		v.get(303, link)
+		waiting := []string{m.begin("ship", approval)}
+		running := m.begin("idle", `steps: [{name: s, body: b, produces: [o]}]`)
+		for range 26 {
+			waiting = slices.Insert(waiting, 0, m.run("flow", "start", "ship"))
+		}
+		cancelled := m.run("flow", "start", "ship")
+		m.run("flow", "cancel", cancelled)
 
-	for query, want := range map[string][]string{
-		"state=waiting":               waiting,
-		"state=running":               {running},
-		"workflow=ship":               append([]string{cancelled}, waiting...),
-		"state=running&workflow=ship": nil,
-	} {
-		var got []string
-		for next := []string{"/instances?" + query}; len(next) > 0; {
-			page := v.get(200, origin+next[0])
-			got, next = append(got, page.all(`id="row-(\w+)"`)...), page.all(`rel="next" href="([^"]+)"`)
+		for query, want := range map[string][]string{
+			"state=waiting":               waiting,
+			"state=running":               {running},
+			"workflow=ship":               append([]string{cancelled}, waiting...),
+			"state=running&workflow=ship": nil,
+		} {
+			var got []string
+			for next := []string{"/instances?" + query}; len(next) > 0; {
+				page := v.get(200, origin+next[0])
+				got, next = append(got, page.all(`id="row-(\w+)"`)...), page.all(`rel="next" href="([^"]+)"`)
+			}
+			if !slices.Equal(got, want) {
+				t.Errorf("%s lists %v, want %v", query, got, want)
+			}
 		}
-		if !slices.Equal(got, want) {
-			t.Errorf("%s lists %v, want %v", query, got, want)
+		var asked []string
+		for skip := 0; skip < len(waiting); skip += 8 {
+			asked = append(asked, v.get(200, fmt.Sprint(origin, "/?skip=", skip)).all(`id="todo-(wf_\w+)`)...)
 		}
-	}
-	var asked []string
-	for skip := 0; skip < len(waiting); skip += 8 {
-		asked = append(asked, v.get(200, fmt.Sprint(origin, "/?skip=", skip)).all(`id="todo-(wf_\w+)`)...)
-	}
-	if !slices.Equal(asked, waiting) {
-		t.Errorf("the overview lists %v, want %v", asked, waiting)
-	}
-	v.get(400, origin+"/instances?state=lost")
-	v.get(404, origin+"/instances/wf_none")
+		if !slices.Equal(asked, waiting) {
+			t.Errorf("the overview lists %v, want %v", asked, waiting)
+		}
+		v.get(400, origin+"/instances?state=lost")
+		v.get(200, origin+"/instances?workflow=%ff%00")
+		v.get(404, origin+"/instances/%ff%00")
+		v.get(404, origin+"/instances/wf_none")
+	})
 }
 
 func (v *visitor) sees(address, text string) (page answer) {
@@ -129,30 +133,31 @@ steps:
 }
 
 func TestASpentBudgetIsRaisedInPlace(t *testing.T) {
-	m := newMachine(t)
-	origin, link := m.serve()
-	v := m.visitor()
-	v.get(303, link)
-	id := m.begin("dear", `steps:
+	onEachStore(t, func(t *testing.T, m *machine) {
+		origin, link := m.serve()
+		v := m.visitor()
+		v.get(303, link)
+		id := m.begin("dear", `steps:
   - {name: first, body: b, produces: [a]}
   - {name: second, body: b, consumes: [a], produces: [b]}
   - {name: third, body: b, consumes: [a], produces: [c]}`, "--budget-usd", "2")
-	agent, _ := m.enrol(origin, "agent")
-	run, _ := m.claim(agent, protocol.KindAgent)
-	_, err := agent.Usage(t.Context(), protocol.UsageRequest{RunRef: run, Used: budget.Amount{USD: 2.5}, Final: true})
-	m.check(err)
-	_, err = agent.Submit(t.Context(), protocol.SubmitRequest{RunRef: run, Path: "a", Value: []byte(`{}`)})
-	m.check(err)
+		agent, _ := m.enrol(origin, "agent")
+		run, _ := m.claim(agent, protocol.KindAgent)
+		_, err := agent.Usage(t.Context(), protocol.UsageRequest{RunRef: run, Used: budget.Amount{USD: 2.5}, Final: true})
+		m.check(err)
+		_, err = agent.Submit(t.Context(), protocol.SubmitRequest{RunRef: run, Path: "a", Value: []byte(`{}`)})
+		m.check(err)
 
-	if got := v.get(200, origin).all(`data-state="(\w+)"`); !slices.Equal(got, []string{"budget"}) {
-		t.Errorf("the overview asks about %q", got)
-	}
-	v.sees(origin+"/instances?state=budget", ">$2.50<")
-	v.send(400, "POST", origin+"/instances/"+id, url.Values{"verb": {"budget"}, "usd": {"NaN"}})
-	v.send(303, "POST", origin+"/instances/"+id, url.Values{"verb": {"budget"}, "usd": {"10"}})
-	v.sees(origin, "Nothing needs you")
-	run, _ = m.claim(agent, protocol.KindAgent)
-	v.sees(origin+"/runners", "/instances/"+run.Workflow+"?step=")
+		if got := v.get(200, origin).all(`data-state="(\w+)"`); !slices.Equal(got, []string{"budget"}) {
+			t.Errorf("the overview asks about %q", got)
+		}
+		v.sees(origin+"/instances?state=budget", ">$2.50<")
+		v.send(400, "POST", origin+"/instances/"+id, url.Values{"verb": {"budget"}, "usd": {"NaN"}})
+		v.send(303, "POST", origin+"/instances/"+id, url.Values{"verb": {"budget"}, "usd": {"10"}})
+		v.sees(origin, "Nothing needs you")
+		run, _ = m.claim(agent, protocol.KindAgent)
+		v.sees(origin+"/runners", "/instances/"+run.Workflow+"?step=")
+	})
 }
 
 func TestTheGuidesCommandsWork(t *testing.T) {
@@ -163,4 +168,18 @@ func TestTheGuidesCommandsWork(t *testing.T) {
 	if got := m.run("flow", "graph", hello); !strings.HasPrefix(got, "flowchart TD\n") || !strings.Contains(got, `["report"]`) {
 		t.Error("flow graph printed", got)
 	}
+}
+
+func TestUpWithADashboardStopsAtCtrlCAndItsLinkWithIt(t *testing.T) {
+	m := newMachine(t)
+	m.write("ship.yaml", "name: ship\n"+approval)
+	up := m.start("up", "ship.yaml", "--ui")
+	_, code, _ := strings.Cut(m.await(&up.stderr, linkPattern), "?")
+	m.await(&up.stderr, "Waiting for you")
+	m.check(up.Process.Signal(os.Interrupt))
+	if _ = up.wait(); up.ProcessState.ExitCode() != 1 || !strings.Contains(up.stdout.String(), "flow accept") {
+		t.Errorf("%v, having printed %s", up.ProcessState, &up.stdout)
+	}
+	origin, _ := m.serve()
+	m.visitor().get(401, origin+"/signin?"+code)
 }

@@ -49,8 +49,8 @@ steps:
 }
 
 func TestANameIsNeverMermaidsSyntax(t *testing.T) {
-	got := Mermaid(&protocol.Graph{Nodes: []protocol.Node{{Name: "é\"]\n<b>`%s#\x1b"}}})
-	if want := `n0["é#34;]#10;#60;b#62;#96;#37;s#35;#27;"]`; !strings.Contains(got, want) {
+	got := Mermaid(&protocol.Graph{Nodes: []protocol.Node{{Name: "_a_é\"]\n<b>`%s#\x1b"}}})
+	if want := `n0["#95;a_é#34;]#10;#60;b#62;#96;#37;s#35;#27;"]`; !strings.Contains(got, want) {
 		t.Errorf("got %s, want %s", got, want)
 	}
 }

@@ -57,8 +57,10 @@ func shape(node protocol.Node) string {
 // quote writes as an entity whatever Mermaid could take for its own syntax, for Markdown or for HTML.
 func quote(text string) string {
 	var b strings.Builder
+	inWord := false // an underscore there cannot begin emphasis
 	for _, r := range text {
-		if unicode.IsLetter(r) || unicode.IsDigit(r) || strings.ContainsRune(" .,-/[]·", r) {
+		inWord = unicode.IsLetter(r) || unicode.IsDigit(r) || inWord && r == '_'
+		if inWord || strings.ContainsRune(" .,-/[]·", r) {
 			b.WriteRune(r)
 		} else {
 			fmt.Fprintf(&b, "#%d;", r)

@@ -17,6 +17,8 @@ function morph(live, next) {
     else live.removeAttribute(name);
   }
   if (live.matches("[data-log]")) return;
+  // An answer that is being written must not be pushed off the page by newer questions.
+  if (live.id === "todos" && live.querySelector("textarea:focus")?.value) return;
 
   // Children pair up by id, or else in order.
   const key = (node) => `${node.nodeName} ${node.id ?? ""}`;
@@ -138,7 +140,10 @@ document.addEventListener("submit", async (event) => {
   try {
     const response = await fetch(form.action, { method: "POST", body, headers: asText });
     toast(await response.text(), !response.ok);
-    if (response.ok) form.closest("details")?.removeAttribute("open");
+    if (response.ok) {
+      form.reset();
+      form.closest("details")?.removeAttribute("open");
+    }
   } catch {
     toast("the hub did not answer, so this may not have been done", true);
   }
