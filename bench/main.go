@@ -36,6 +36,7 @@ var benchmarks = []struct {
 	{"P8", loudCommand},
 	{"P9", idle},
 	{"P10", longJournal},
+	{"pages", dashboard},
 }
 
 func main() {

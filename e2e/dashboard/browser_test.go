@@ -54,7 +54,7 @@ func TestAPersonWatchesARunAndUnblocksIt(t *testing.T) {
 	page.sees("#values", "<script>window.owned = 1</script>")
 
 	agent, _ := m.enrol(origin, "agent")
-	run, _ := m.claim(agent, protocol.KindAgent)
+	run, _ := m.claim(agent)
 	_, err := agent.Ask(t.Context(), protocol.AskRequest{RunRef: run, Path: "planned", Question: "Which region? " + markup})
 	m.check(err)
 	page.sees(".todo", "Which region? "+markup)
@@ -63,7 +63,7 @@ func TestAPersonWatchesARunAndUnblocksIt(t *testing.T) {
 	m.begin("other", "inputs: [{name: seed, seedOwed: true}]\nsteps: [{name: s, body: b, consumes: [seed], produces: [o]}]")
 	page.sees(".badge", "2")
 	page.do(chromedp.KeyEvent("-east" + kb.Tab + kb.Enter))
-	run, order := m.claim(agent, protocol.KindAgent)
+	run, order := m.claim(agent)
 	if reasons := order.Owes[0].Reasons; reasons[len(reasons)-1].Text != "north-east" {
 		t.Fatalf("the agent was told %+v", reasons)
 	}

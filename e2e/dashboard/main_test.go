@@ -185,10 +185,10 @@ func (m *machine) proxy(origin, name string) {
 	runner.start("proxy", "--origin", origin, "--name", name, "--state-dir", filepath.Join(m.dir, name))
 }
 
-// claim waits for an order of one kind, and makes first contact.
-func (m *machine) claim(client *protocol.Client, kind string) (protocol.RunRef, *protocol.Order) {
+// claim waits for an agent's order, and makes first contact.
+func (m *machine) claim(client *protocol.Client) (protocol.RunRef, *protocol.Order) {
 	m.Helper()
-	next, err := client.WhatsNext(m.Context(), protocol.WhatsNextRequest{Claim: true, Limit: 1, Kinds: []string{kind}, WaitMs: 60_000})
+	next, err := client.WhatsNext(m.Context(), protocol.WhatsNextRequest{Claim: true, Limit: 1, Kinds: []string{protocol.KindAgent}, WaitMs: 60_000})
 	if err != nil || len(next.Orders) == 0 {
 		m.Fatal("no order:", err)
 	}

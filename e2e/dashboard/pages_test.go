@@ -29,7 +29,7 @@ func TestAFormThatIsOutOfDateDoesNothing(t *testing.T) {
 	page = origin + "/instances/" + m.begin("pay", `steps: [{name: pay, body: Pay., produces: [paid], terminal: true}]`)
 	agent, _ := m.enrol(origin, "agent")
 	fail := func() {
-		run, _ := m.claim(agent, protocol.KindAgent)
+		run, _ := m.claim(agent)
 		_, err := agent.Fail(t.Context(), protocol.FailRequest{RunRef: run, Text: "it timed out"})
 		m.check(err)
 	}
@@ -142,7 +142,7 @@ func TestASpentBudgetIsRaisedInPlace(t *testing.T) {
   - {name: second, body: b, consumes: [a], produces: [b]}
   - {name: third, body: b, consumes: [a], produces: [c]}`, "--budget-usd", "2")
 		agent, _ := m.enrol(origin, "agent")
-		run, _ := m.claim(agent, protocol.KindAgent)
+		run, _ := m.claim(agent)
 		_, err := agent.Usage(t.Context(), protocol.UsageRequest{RunRef: run, Used: budget.Amount{USD: 2.5}, Final: true})
 		m.check(err)
 		_, err = agent.Submit(t.Context(), protocol.SubmitRequest{RunRef: run, Path: "a", Value: []byte(`{}`)})
@@ -155,7 +155,7 @@ func TestASpentBudgetIsRaisedInPlace(t *testing.T) {
 		v.send(400, "POST", origin+"/instances/"+id, url.Values{"verb": {"budget"}, "usd": {"NaN"}})
 		v.send(303, "POST", origin+"/instances/"+id, url.Values{"verb": {"budget"}, "usd": {"10"}})
 		v.sees(origin, "Nothing needs you")
-		run, _ = m.claim(agent, protocol.KindAgent)
+		run, _ = m.claim(agent)
 		v.sees(origin+"/runners", "/instances/"+run.Workflow+"?step=")
 	})
 }

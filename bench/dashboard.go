@@ -1,0 +1,101 @@
+package main
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"net/http"
+	"net/http/cookiejar"
+	"strings"
+	"time"
+
+	"owenwork/internal/protocol"
+)
+
+// dashboard compares each page on a large store with the same on one that is just large enough to fill it.
+func dashboard(l *lab) (figures []figure) {
+	small, large := l.site(100, 10), l.site(100_000, 10_000)
+	defer small.stop()
+	defer large.stop()
+	for _, page := range []string{
+		"/", "/instances", "/instances?state=waiting", "/instances?workflow=finished&before=50", "/runners",
+		"/instances/MAPPING", "/instances/MAPPING?step=list", "/instances/MAPPING?step=sum", "/instances/MAPPED?step=each",
+	} {
+		m := l.medians(large.look(page), small.look(page))
+		ratio := m[0].Seconds() / m[1].Seconds()
+		figures = append(figures, figure{
+			what:     page,
+			measured: fmt.Sprintf("%s, %.2fx", millis(m[0]), ratio),
+			floor:    millis(m[1]) + " on a small store",
+			target:   "within 3x",
+			holds:    ratio <= 3,
+		})
+	}
+	return figures
+}
+
+// A site is a hub with a browser signed in.
+type site struct {
+	*hub
+	browser *http.Client
+	ids     *strings.Replacer
+}
+
+// site fills a hub with instances, of which three in ten need a person, and with two maps: one done, one under way.
+func (l *lab) site(instances, elements int) *site {
+	ctx, h := context.Background(), l.serve(l.sqlite(), mapAndReduce)
+	client := h.connect()
+	defer client.Close()
+	h.publish("name: finished\nsteps:\n" + trueSteps(1, false))
+	h.publish("name: waiting\ninputs: [{name: go, seedOwed: true}]\nsteps: [{name: step, consumes: [go], produces: [out]}]\n")
+	c := h.hire(workers, "finished", lastStep(1), nil)
+	c.run(instances * 7 / 10)
+	c.start("waiting", instances*3/10)
+	c.dismiss()
+
+	members := make([]json.RawMessage, elements)
+	for i := range members {
+		members[i] = fmt.Appendf(nil, `{"n":%d}`, i)
+	}
+	c = h.hire(workers, "w", "sum", members)
+	c.run(1)
+	c.dismiss()
+	mapped := must(client.Instances(ctx, 1)).Instances[0].Workflow
+
+	mapping := must(client.Start(ctx, protocol.StartRequest{Name: "w"})).Workflow
+	claim := func(n int) (runs []protocol.RunRef) {
+		for _, order := range must(client.WhatsNext(ctx, protocol.WhatsNextRequest{Claim: true, Limit: n})).Orders {
+			runs = append(runs, protocol.RunRef{Workflow: order.Workflow, Run: order.Run})
+			must(client.GetOrder(ctx, protocol.ContactRequest{RunRef: runs[len(runs)-1]}))
+		}
+		return runs
+	}
+	receipt := must(json.Marshal(protocol.Receipt{Kind: protocol.ReceiptKind, Command: "true", ExitCode: new(0)}))
+	must(client.Submit(ctx, protocol.SubmitRequest{RunRef: claim(1)[0], Path: "item.sealed", Value: receipt, Members: members}))
+	must(client.Fail(ctx, protocol.FailRequest{RunRef: claim(8)[0], Text: "it failed"}))
+
+	s := &site{h, &http.Client{Jar: must(cookiejar.New(nil))}, strings.NewReplacer("MAPPED", mapped, "MAPPING", mapping)}
+	s.get(must(client.Link(ctx)).Link)
+	return s
+}
+
+func (s *site) get(address string) {
+	response := must(s.browser.Get(address))
+	defer response.Body.Close()
+	if body := must(io.ReadAll(response.Body)); response.StatusCode != http.StatusOK {
+		panic(string(body))
+	}
+}
+
+// look times a page that is kept open. The first look at an instance that the hub has not cached also loads it.
+func (s *site) look(page string) func() time.Duration {
+	const looks = 20
+	return func() time.Duration {
+		return timed(func() {
+			for range looks {
+				s.get(s.endpoint.Origin + s.ids.Replace(page))
+			}
+		}) / looks
+	}
+}
