@@ -12,8 +12,8 @@ import (
 	"github.com/tidwall/gjson"
 )
 
-// suite is no single command, as many projects' are not.
-const suite = "sh lint.sh && sh test.sh"
+// suite is more than a permission rule can match, as many projects' are.
+const suite = "(sh lint.sh | cat) && sh test.sh"
 
 // workItem makes the machine's directory a repository with one item.
 func (m *machine) workItem() string {
@@ -56,7 +56,8 @@ func (m *machine) build(t turn) act {
 	case skill == "implementation" && strings.Contains(t.prompts[0], "got 41"):
 		acts = []act{{path: filepath.Join(m.dir, "answer42"), text: "42"}}
 	case skill == "implementation":
-		acts = []act{{path: filepath.Join(m.dir, "answer41"), text: "41"}, {shell: suite}, {shell: "git status --short && git diff"}}
+		tests := regexp.MustCompile("top of the repository: `(.+)`").FindStringSubmatch(t.prompts[0])[1]
+		acts = []act{{path: filepath.Join(m.dir, "answer41"), text: "41"}, {shell: tests}, {shell: "git status --short && git diff"}}
 	case skill == "shipping":
 		acts = []act{
 			{shell: "owenwork transition answer shipped --by ada"},
@@ -92,7 +93,7 @@ func TestClaudeCodeIsDrivenToTheShippingGate(t *testing.T) {
 		t.Fatalf("the runs were %s", d.Get("cost.attempts.#.skill"))
 	}
 	first, refused, wrong, mended, shipping := sent[0], last["specify"][0], last["implementation"][0], last["implementation"][1], last["shipping"][0]
-	m.wantIn(first.prompts[0], "Answer the question", "# Discover the context", "`"+suite+"`", `"work_item_id": "`+id, `"needs_rework"`, "Bash(owenwork *)")
+	m.wantIn(first.prompts[0], "Answer the question", "# Discover the context", `"work_item_id": "`+id, `"needs_rework"`, "Bash(owenwork *)")
 	m.wantIn(first.model, "haiku")
 	m.wantIn(refused.prompts[1], "refused", "/verdict")
 	m.wantIn(wrong.prompts[0], "Did multi-stage-plan.")

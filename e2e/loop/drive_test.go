@@ -95,12 +95,15 @@ func TestDriveGoesOnOnceAQuestionIsAnswered(t *testing.T) {
 }
 
 func TestAnAgentsWordThatTheTestsPassIsNotEvidence(t *testing.T) {
-	r, id := drivable(t, "verifying", "test -e fixed || { echo want 3, got 4 $API_TOKEN; exit 7; }")
+	r, id := drivable(t, "verifying", "test -e fixed || { echo want 3, got 4 \"$API_TOKEN\"; exit 7; }")
 	r.agent("if grep -q '^ *want 3, got 4'; then touch fixed; fi; agent {output}")
-	r.equal(r.with("API_TOKEN=made-up-secret").drive(id, "waiting").Get("state").Str, "shipping")
+	r.equal(r.with("API_TOKEN=made-up-secret\nin-three-lines\nof-nonsense").drive(id, "waiting").Get("state").Str, "shipping")
 	r.equal(r.skills(id), "code-review verify tdd implementation code-review verify shipping")
 	r.equal(r.events(id, "tests.completed", "data.passed"), "false true")
 	r.contains(r.events(id, "work_item.sent_back", "data.reason"), "code 7:\nwant 3, got 4 ***")
+	if strings.Contains(r.read(journalFile), "in-three-lines") {
+		t.Error("the journal has a line of the secret")
+	}
 }
 
 func TestTestsThatFailAtTheGateAskForNoApproval(t *testing.T) {
@@ -113,10 +116,33 @@ func TestTestsThatFailAtTheGateAskForNoApproval(t *testing.T) {
 	r.equal(r.drive(id, "waiting").Get("pending_requests.#.kind").Raw, `["approval"]`)
 }
 
+func TestReworkAtShippingGoesBackOnlyIfTheLifecycleAllows(t *testing.T) {
+	r, id := drivable(t, "shipping", "true")
+	d := r.with("SAYS=rework").drive(id, "failed")
+	r.contains(d.Get("pending_requests.0.question").Str, "Did shipping.")
+	r.answer(d, "--answer", "Mended")
+
+	r.edit(".ox-agent/lifecycle/workflow.yaml", "transitions:\n", "transitions:\n  - {from: shipping, to: implementing}\n")
+	r.agent("test -e .git/again || export SAYS=rework; touch .git/again; agent {output}")
+	r.equal(r.drive(id, "waiting").Get("pending_requests.#.kind").Raw, `["approval"]`)
+	r.equal(r.skills(id), "shipping shipping tdd implementation code-review verify shipping")
+}
+
 func TestTestsThatHangHaveFailed(t *testing.T) {
 	r, id := drivable(t, "shipping", "sleep 300")
 	r.edit(".ox-agent/config.yaml", "  test_command", "  test_timeout_seconds: 1\n  test_command")
 	r.contains(r.drive(id, "failed").Get("pending_requests.0.question").Str, "did not finish in 1s")
+}
+
+func TestAnAgentThatHangsHasFailed(t *testing.T) {
+	for key, says := range map[string]string{"timeout_seconds": "did not finish in 1s", "idle_timeout_seconds": "printed nothing for 1s"} {
+		t.Run(key, func(t *testing.T) {
+			r, id := drivable(t, "intake", "true")
+			r.edit(".ox-agent/policy.yaml", "max_fix_cycles: 3", "max_fix_cycles: 0")
+			r.edit(".ox-agent/integrations/paid.yaml", "adapter:", key+": 1\nadapter:")
+			r.contains(r.with("MEANWHILE=exec sleep 300").drive(id, "failed", "--harness", "paid").Get("pending_requests.0.question").Str, says)
+		})
+	}
 }
 
 func TestMaxFixCyclesBoundsEveryKindOfSetback(t *testing.T) {
@@ -169,6 +195,7 @@ func TestABudgetCountsFailuresAcrossRestartsUntilItIsRaised(t *testing.T) {
 	d := failing.drive(id, "budget", "--harness", "paid")
 	r.equal(d.Get("cost.[spent.usd,attempts.#.share.usd,attempts.#.spent.usd]|@ugly").Raw, `[1.2,[1,0.6,0.2],[0.4,0.4,0.4]]`)
 	r.contains(r.read(".git/calls"), "--max-budget-usd 0.2")
+	r.contains(r.read(".git/calls"), "Bash(true) Bash(true *)")
 	r.contains(r.ok("status", id).stdout, "$1.20, 3,000 tokens of a budget of $1.00; the budget is spent")
 	r.refused("no agent may start", "run", id, "--harness", "paid")
 	r.refused("--no-budget", "drive", id)

@@ -32,6 +32,8 @@ type Integration struct {
 	Adapter        string `yaml:"adapter"`
 	Default        bool   `yaml:"default"`
 	TimeoutSeconds *int32 `yaml:"timeout_seconds"`
+	// IdleTimeoutSeconds is how long an agent may print nothing.
+	IdleTimeoutSeconds *int32 `yaml:"idle_timeout_seconds"`
 
 	// Model serves the jobs that name none, and Models says which model each of [Tiers] is.
 	Model  string            `yaml:"model"`
@@ -114,6 +116,8 @@ func (in Integration) Open() (adapter Adapter, err error) {
 	case err != nil:
 	case in.TimeoutSeconds != nil && *in.TimeoutSeconds < 1:
 		err = errors.New("timeout_seconds must be 1 or more")
+	case in.IdleTimeoutSeconds != nil && *in.IdleTimeoutSeconds < 1:
+		err = errors.New("idle_timeout_seconds must be 1 or more")
 	case in.Adapter == Manual:
 		adapter = manual{}
 	case in.Adapter == SpawnCLI:
@@ -143,10 +147,17 @@ func (in Integration) Unattended() error {
 
 // TimeoutOr returns the time that the integration gives an agent, or usual if it does not say.
 func (in Integration) TimeoutOr(usual time.Duration) time.Duration {
-	if in.TimeoutSeconds == nil {
+	return secondsOr(in.TimeoutSeconds, usual)
+}
+
+// IdleTimeout returns how long the integration lets an agent print nothing, or zero if it does not say.
+func (in Integration) IdleTimeout() time.Duration { return secondsOr(in.IdleTimeoutSeconds, 0) }
+
+func secondsOr(seconds *int32, usual time.Duration) time.Duration {
+	if seconds == nil {
 		return usual
 	}
-	return time.Duration(*in.TimeoutSeconds) * time.Second
+	return time.Duration(*seconds) * time.Second
 }
 
 // Tiers are the names by which a job asks for a model of any provider.

@@ -67,7 +67,7 @@ func supervise(ctx context.Context, job Job, args []string, stdout, stderr io.Wr
 	defer time.AfterFunc(job.Timeout, func() { stop(timedOut(job.Timeout)) }).Stop()
 	patience := cmp.Or(job.IdleTimeout, max(job.Timeout, DefaultIdleTimeout))
 	idle := time.AfterFunc(patience, func() {
-		stop(fmt.Errorf("the agent printed nothing for %v; raise the step's spec.idleTimeout if it needs longer", patience))
+		stop(fmt.Errorf("the agent printed nothing for %v; raise the step's spec.idleTimeout or the integration's idle_timeout_seconds if it needs longer", patience))
 	})
 	defer idle.Stop()
 	heard := writerFunc(func([]byte) { idle.Reset(patience) })

@@ -108,7 +108,7 @@ func (w *Worker) job(slot *state.Slot, order *protocol.Order) (harness.Job, erro
 		ID: slot.Run, Dir: slot.Dir().OutputPath(slot.Run), WorkDir: workdir(order), Packet: packet,
 		Env: w.env(slot, order), Schema: answerSchema, Model: order.Model, ClaudeCode: bags.ClaudeCode, Budget: order.Share,
 		Timeout:     cmp.Or(timeout, w.cfg.Harness.TimeoutOr(harness.DefaultTimeout)),
-		IdleTimeout: cmp.Or(idle, harness.DefaultIdleTimeout),
+		IdleTimeout: cmp.Or(idle, w.cfg.Harness.IdleTimeout(), harness.DefaultIdleTimeout),
 		Started: func(group process.Group) {
 			slot.Progress.Group = group
 			_ = slot.Save() // it matters only if we are killed, and the agent is already running

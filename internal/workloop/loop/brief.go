@@ -21,7 +21,7 @@ var promptTemplate string
 // A briefing is what the prompt is made of.
 type briefing struct {
 	Packet
-	Instructions, Schema, PacketText string
+	Instructions, Schema, PacketText, Tests string
 	// Earlier has the latest outputs, oldest first.
 	Earlier []earlierOutput
 	// Confined says that the agent may run only the tests, commands that read, and what Tools allows.
@@ -44,7 +44,7 @@ const (
 
 // guarded is what an agent is not to edit: the record of its work, and all that decides what comes after it.
 var guarded = []string{
-	"state/**", "lifecycle/**", "integrations/**", "pipelines/**", "skills/**", "schemas/**",
+	"state/**", "lifecycle/**", "integrations/**", "pipelines/**", "skills/**", "schemas/**", "runtime/runs/*/" + testScript,
 	project.ConfigFile, project.PolicyFile, project.FrameworkFile,
 }
 
@@ -62,12 +62,16 @@ func (c *change) brief(h *Handover, skill *project.Skill, in harness.Integration
 	}
 	h.job = harness.Job{
 		ID: h.ID, Dir: c.project.Abs(dir), WorkDir: c.project.Root(), Packet: packet,
-		Item: h.Item, Skill: h.Skill, Stage: h.Stage, Schema: shape, Budget: h.Share,
+		Item: h.Item, Skill: h.Skill, Stage: h.Stage, Schema: shape, Budget: h.Share, IdleTimeout: in.IdleTimeout(),
 	}
 	if converses(in.Adapter) {
 		h.job.Timeout = in.TimeoutOr(harness.DefaultTimeout) // for all its answers together
 	}
-	if tests := strings.TrimSpace(config.Project.TestCommand); tests != "" {
+	tests := strings.TrimSpace(config.Project.TestCommand)
+	if tests != "" && in.Adapter == harness.Claude {
+		if tests, err = c.permissible(tests, dir); err != nil {
+			return err
+		}
 		h.job.AllowedTools = []string{"Bash(" + tests + ")", "Bash(" + tests + " *)"}
 	}
 	for _, name := range guarded {
@@ -78,7 +82,7 @@ func (c *change) brief(h *Handover, skill *project.Skill, in harness.Integration
 	b := briefing{
 		Instructions: strings.TrimSpace(frontMatter.ReplaceAllString(string(instructions), "")),
 		Schema:       strings.TrimSpace(string(shape)), PacketText: strings.TrimSpace(string(packet)),
-		Confined: in.Adapter == harness.Claude, Tools: in.AllowedTools,
+		Confined: in.Adapter == harness.Claude, Tools: in.AllowedTools, Tests: tests,
 	}
 	if err := json.Unmarshal(packet, &b.Packet); err != nil {
 		return project.Errorf(path.Join(dir, harness.PacketFile), "%w; `%s` gives the run up", err, command("run", "cancel", h.ID))
@@ -87,6 +91,18 @@ func (c *change) brief(h *Handover, skill *project.Skill, in harness.Integration
 	b.Earlier = c.earlier(b.Context.PriorOutputs)
 	h.job.Prompt, err = b.prompt()
 	return err
+}
+
+const testScript = "tests.sh"
+
+// permissible returns a command that does what script does, and that a permission rule can name.
+// No rule matches a pipe, a subshell or a substitution, so those go in a file in dir.
+func (c *change) permissible(script, dir string) (string, error) {
+	if regexp.MustCompile(`^[\w@%+=:,./ -]+$`).MatchString(script) {
+		return script, nil
+	}
+	name := path.Join(dir, testScript)
+	return "sh " + path.Join(project.Dir, name), c.project.WriteFile(name, []byte(script+"\n"))
 }
 
 // earlier reads the latest outputs. It keeps the findings of those whose skill still asks for rework.

@@ -60,8 +60,11 @@ func (c *change) answerSetbacks(steps []item.Step) (bool, error) {
 	for _, step := range steps {
 		switch run := step.Run; {
 		case step.State != item.StepReady || run == nil:
-		case run.Outcome.Reworks() && c.item.State == item.Verifying:
-			return true, c.sendBack(fmt.Sprintf("%s asked for rework; its findings are in %s", run.Skill, path.Join(project.Dir, run.Outcome.Output)))
+		case c.item.Setbacks(run.Skill) == 0: // If a person has stepped in since, the skill is to look again.
+		case run.Outcome.Reworks() && (c.item.State == item.Verifying || c.item.State == item.Shipping):
+			var out output
+			_ = c.project.ReadJSON(run.Outcome.Output, &out) // The reason still has the path.
+			return true, c.sendBack(fmt.Sprintf("%s asked for rework in %s: %s", run.Skill, path.Join(project.Dir, run.Outcome.Output), out.Summary))
 		case run.Outcome.Failed() && c.item.Setbacks(run.Skill) > policy.Budgets.MaxFixCycles:
 			return true, c.giveUp(run, run.Outcome.Error, policy)
 		}
