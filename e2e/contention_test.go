@@ -75,7 +75,7 @@ func fiftyClients(t *testing.T, empty func() string) {
 		}
 	}
 	for _, h := range hubs {
-		if h.kill(); strings.Count(h.stderr.String(), "\n") > 1 { // the first says what it serves
+		if h.kill(); strings.Count(h.stderr.String(), "level=") > 1 { // the first says what it serves
 			t.Error("a hub complained")
 		}
 	}

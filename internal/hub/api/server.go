@@ -7,6 +7,8 @@ import (
 	"net"
 	"net/http"
 	"time"
+
+	"owenwork/internal/hub"
 )
 
 // drainTimeout bounds a stop that a stalled client would otherwise hang.
@@ -18,6 +20,7 @@ func Serve(ctx context.Context, listener net.Listener, handler http.Handler, log
 		Handler:           handler,
 		ReadHeaderTimeout: 10 * time.Second,
 		ReadTimeout:       transferWithin,
+		WriteTimeout:      hub.MaxWait + answerWithin + transferWithin, // for pages; the API sets a closer one
 		IdleTimeout:       2 * time.Minute,
 		ErrorLog:          slog.NewLogLogger(log.Handler(), slog.LevelWarn),
 	}
