@@ -81,7 +81,8 @@ func (l *lab) site(instances, elements int) *site {
 }
 
 func (s *site) get(address string) {
-	response := must(s.browser.Get(address))
+	response, err := s.browser.Get(address)
+	check(err)
 	defer response.Body.Close()
 	if body := must(io.ReadAll(response.Body)); response.StatusCode != http.StatusOK {
 		panic(string(body))
