@@ -76,14 +76,23 @@ func (w *Worker) perform(ctx context.Context, slot *state.Slot, order *protocol.
 	} else if failure == nil {
 		receipt.Payload, failure = w.payload(output)
 	}
-	if failure == nil && exit.Signal == "" && exit.Code == 0 {
-		failure = tree.Commit(ctx, order)
+	if tree != nil && (failure == nil && exit.Signal == "" && exit.Code == 0 || continues(order)) {
+		failure = errors.Join(failure, tree.Commit(ctx, order))
 	}
 	if result.Receipt, err = encode(receipt, failure); err != nil {
 		return nil, err
 	}
 	slot.Progress.Result = result
 	return receipt, nil
+}
+
+// continues reports whether the hub accepts the order's receipt whatever it says.
+func continues(order *protocol.Order) bool {
+	var bags struct {
+		Owenwork struct{ OnFailure workflow.OnFailure }
+	}
+	_ = json.Unmarshal(order.X, &bags) // an x that is absent, or no map, does not say so
+	return bags.Owenwork.OnFailure == workflow.Continue
 }
 
 // run returns how the command ended, if it started, and what else went wrong.

@@ -19,6 +19,7 @@ import (
 	"owenwork/internal/protocol"
 	"owenwork/internal/runner/lease"
 	"owenwork/internal/runner/state"
+	"owenwork/internal/runner/worktree"
 )
 
 const (
@@ -88,8 +89,25 @@ func (p *Proxy) Run(ctx context.Context) error {
 			pool.keepTidy(ctx)
 			return nil
 		})
+		if !p.cfg.Private {
+			group.Go(func() error {
+				p.sweepWorktrees(ctx)
+				return nil
+			})
+		}
 		return group.Wait()
 	})
+}
+
+// sweepWorktrees keeps the disk of a standing proxy from filling with checkouts.
+func (p *Proxy) sweepWorktrees(ctx context.Context) {
+	for again := true; again; again = lease.Sleep(ctx, time.Hour) {
+		if repo, err := worktree.Find(ctx, "."); err == nil {
+			if err := repo.Sweep(ctx); err != nil {
+				p.log.Warn("cannot clean up worktrees", "error", err)
+			}
+		}
+	}
 }
 
 // Once is [Proxy.Run] for a single sweep, which does not wait for work.

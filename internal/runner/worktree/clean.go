@@ -3,6 +3,9 @@ package worktree
 import (
 	"context"
 	"errors"
+	"os"
+	"path/filepath"
+	"time"
 )
 
 // Scope says how much a clean-up may take. None takes uncommitted changes or unmerged commits.
@@ -49,6 +52,33 @@ func (r Repo) Clean(ctx context.Context, branch string, scope Scope) (Remains, e
 	return left, nil
 }
 
+// disuse is how long a worktree stays after its last order began, or could have timed out.
+// It is longer than any default timeout, and than a night's pause for a provider's limit.
+const disuse = 24 * time.Hour
+
+// Sweep removes the worktrees that no order has wanted for a day, and that hold nothing but what is
+// committed. It is for a runner that cannot know which instances are over, so it leaves their branches.
+func (r Repo) Sweep(ctx context.Context) error {
+	entries, _ := os.ReadDir(filepath.Join(r.top, folder)) // most checkouts have none
+	for _, entry := range entries {
+		t, err := r.tree(branchPrefix + entry.Name())
+		if err != nil || ctx.Err() != nil {
+			continue
+		}
+		lock, err := r.lock()
+		if err != nil {
+			return err
+		}
+		if info, err := os.Stat(t.link()); err == nil && time.Since(info.ModTime()) > disuse {
+			_ = t.remove(ctx, Scope{}) // `flow clean` says why one stays
+		}
+		if err := lock.Close(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 // remove returns why the worktree must stay, if it must.
 func (t *Tree) remove(ctx context.Context, scope Scope) error {
 	if !exists(t.root) {
@@ -60,6 +90,9 @@ func (t *Tree) remove(ctx context.Context, scope Scope) error {
 	}
 	if !t.onBranch(ctx) {
 		return errors.New("it is not on its branch")
+	}
+	if err := t.checkSubmodules(ctx); err != nil {
+		return err
 	}
 	switch changes, err := git(ctx, t.root, "status", "--porcelain", "--ignored"); {
 	case err != nil:

@@ -13,6 +13,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/gofrs/flock"
 
@@ -53,6 +54,9 @@ func (r Repo) Check(ctx context.Context) (warning string, err error) {
 	if !r.has(ctx, "HEAD") {
 		return "", fmt.Errorf("x.owenwork.worktree branches from HEAD, but %s has no commit yet; make one", r.top)
 	}
+	if name := strings.TrimSuffix(branchPrefix, "/"); r.has(ctx, "refs/heads/"+name) {
+		return "", fmt.Errorf("x.owenwork.worktree makes branches under %s, which git forbids beside a branch named %s; rename that with `git branch -m`", branchPrefix, name)
+	}
 	changes, err := git(ctx, r.top, "status", "--porcelain")
 	if changes != "" {
 		warning = "the checkout has uncommitted changes, which its worktrees will not have: they start from HEAD"
@@ -63,6 +67,12 @@ func (r Repo) Check(ctx context.Context) (warning string, err error) {
 func (r Repo) has(ctx context.Context, revision string) bool {
 	_, err := git(ctx, r.top, "rev-parse", "--verify", "--quiet", revision+"^{commit}")
 	return err == nil
+}
+
+// Branches returns the names of the branches that worktrees have had here.
+func (r Repo) Branches(ctx context.Context) ([]string, error) {
+	names, err := git(ctx, r.top, "for-each-ref", "--format=%(refname:lstrip=2)", "refs/heads/"+branchPrefix)
+	return strings.Fields(names), err
 }
 
 // tree returns the worktree of a branch, whether or not it exists. The name comes from a hub, so it is checked.
@@ -106,9 +116,14 @@ var unattended = []string{
 	"-c", "user.email=owenwork@localhost",
 }
 
-// git is never cancelled: killed halfway, it would leave its lock files behind.
+// patience ends a git that hangs, in a filter that waits for a server, say. It holds up every worktree of its checkout.
+const patience = time.Hour
+
+// git is not cancelled with ctx: killed halfway, it would leave its lock files behind.
 func git(ctx context.Context, dir string, args ...string) (string, error) {
-	out, err := process.Output(context.WithoutCancel(ctx), dir, nil, "git", slices.Concat(unattended, args)...)
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), patience)
+	defer cancel()
+	out, err := process.Output(ctx, dir, nil, "git", slices.Concat(unattended, args)...)
 	return strings.TrimSuffix(string(out), "\n"), err
 }
 

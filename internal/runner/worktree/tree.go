@@ -9,8 +9,10 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"time"
 
 	"owenwork/internal/protocol"
+	"owenwork/internal/workflow"
 )
 
 // A Tree is the worktree of one branch.
@@ -44,7 +46,13 @@ func Enter(ctx context.Context, order *protocol.Order, log *slog.Logger) (*Tree,
 	if err != nil {
 		return nil, err
 	}
-	if err := t.make(ctx, order.Worktree.Base, log); err != nil {
+	lock, err := repo.lock()
+	if err != nil {
+		return nil, err
+	}
+	defer lock.Close()
+	timeout, _ := workflow.Timeout(order.Spec) // whoever runs the order refuses a bad one
+	if err := cmp.Or(t.make(ctx, order.Worktree.Base, log), t.wantUntil(time.Now().Add(timeout))); err != nil {
 		return nil, fmt.Errorf("cannot make a worktree for %s: %w", t.branch, err)
 	}
 	// git keeps no empty directory, and the runner's own may be one.
@@ -71,6 +79,17 @@ func inCheckout(dir string) bool {
 		dir != filepath.Dir(dir) && inCheckout(filepath.Dir(dir))
 }
 
+// link is the file that ties a worktree to its repository.
+func (t *Tree) link() string { return filepath.Join(t.root, ".git") }
+
+// wantUntil keeps [Repo.Sweep] away. The time is kept as that of the link, which nothing else writes.
+func (t *Tree) wantUntil(end time.Time) error {
+	if info, err := os.Stat(t.link()); err != nil || info.ModTime().After(end) {
+		return err
+	}
+	return os.Chtimes(t.link(), end, end)
+}
+
 // unfinished marks a worktree that is being made. One that a crash left so lacks
 // files, whose absence would be committed, and no step has worked in it.
 func (t *Tree) unfinished() string {
@@ -78,13 +97,8 @@ func (t *Tree) unfinished() string {
 }
 
 func (t *Tree) make(ctx context.Context, base string, log *slog.Logger) error {
-	lock, err := t.repo.lock()
-	if err != nil {
-		return err
-	}
-	defer lock.Close()
 	if exists(t.root) && !exists(t.unfinished()) {
-		return t.intact()
+		return t.mend(ctx)
 	}
 
 	if base != "" {
@@ -122,14 +136,6 @@ func (r Repo) branch(ctx context.Context, name, base string, log *slog.Logger) e
 	return err
 }
 
-// intact keeps git from looking upwards, where it would find the user's checkout.
-func (t *Tree) intact() error {
-	if !exists(filepath.Join(t.root, ".git")) {
-		return fmt.Errorf("%s has lost its .git file; save what you need from it and delete it, and it is made again", t.root)
-	}
-	return nil
-}
-
 func (t *Tree) onBranch(ctx context.Context) bool {
 	head, _ := git(ctx, t.root, "symbolic-ref", "--quiet", "HEAD") // it fails if HEAD is detached
 	return head == "refs/heads/"+t.branch
@@ -153,7 +159,10 @@ func (t *Tree) commit(ctx context.Context, order *protocol.Order) error {
 		return err
 	}
 	defer lock.Close()
-	if err := t.intact(); err != nil {
+	if err := t.mend(ctx); err != nil {
+		return err
+	}
+	if err := t.checkSubmodules(ctx); err != nil {
 		return err
 	}
 	if !t.onBranch(ctx) {
@@ -168,7 +177,7 @@ func (t *Tree) commit(ctx context.Context, order *protocol.Order) error {
 	if _, err := git(ctx, t.root, "add", "--all"); err != nil {
 		return err
 	}
-	if staged, err := git(ctx, t.root, "diff", "--cached", "--name-only"); err != nil || staged == "" {
+	if staged, err := git(ctx, t.root, "diff", "--cached", "--name-only", "--ignore-submodules=none"); err != nil || staged == "" {
 		return err
 	}
 	_, err = git(ctx, t.root, "commit", "--quiet", "--message", strings.TrimSpace(order.Step+" "+order.Key),

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"owenwork/internal/protocol"
 )
@@ -192,6 +193,74 @@ func TestCleaningLosesNothing(t *testing.T) {
 		c.check(err)
 		if left.Why != test.why || exists(tree.root) != (test.why != "") || c.has(t.Context(), tree.branch) != test.exists || left.Exists != test.exists {
 			t.Errorf("%s: %+v is left", name, left)
+		}
+	}
+}
+
+func TestFilesInAnEmptySubmoduleAreNeitherDroppedNorDeleted(t *testing.T) {
+	c := newCheckout(t)
+	c.git(c.top, "update-index", "--add", "--cacheinfo", "160000,"+c.git(c.top, "rev-parse", "HEAD")+",lib")
+	c.git(c.top, "commit", "-qm", "a submodule")
+	tree := c.enter(own)
+	c.check(c.commit(tree))
+	c.write(tree.root, "lib/fix.txt", "a night's work")
+	c.refused(c.commit(tree), "files in lib, a submodule")
+	left, err := c.Clean(t.Context(), own, Scope{Ignored: true, Branch: true})
+	if c.check(err); !exists(filepath.Join(tree.root, "lib/fix.txt")) || !strings.Contains(left.Why, "submodule") {
+		t.Errorf("%+v is left", left)
+	}
+}
+
+func TestTheLocksOfAKilledGitDoNotStopACommit(t *testing.T) {
+	c := newCheckout(t)
+	tree, long := c.enter(own), time.Now().Add(-staleAfter+time.Second/2)
+	for _, name := range []string{"index.lock", "HEAD.lock", "refs/heads/" + own + ".lock"} {
+		lock := c.git(tree.root, "rev-parse", "--git-path", name)
+		c.write("", lock, "")
+		c.check(os.Chtimes(lock, long, long))
+	}
+	c.write(tree.root, "a.txt", "second")
+	c.check(c.commit(tree))
+	c.equal(c.git(c.top, "show", own+":a.txt"), "second")
+	if time.Since(long) < staleAfter {
+		t.Error("a lock that may have been in use was removed")
+	}
+}
+
+func TestWorkGoesOnAfterTheCheckoutHasMoved(t *testing.T) {
+	c := newCheckout(t)
+	c.write(c.enter(own).root, "a.txt", "second")
+	moved := filepath.Join(filepath.Dir(c.top), "moved")
+	c.check(os.Rename(c.top, moved))
+	t.Chdir(moved)
+	c.check(c.commit(c.enter(own)))
+	c.equal(c.git(moved, "show", own+":a.txt"), "second")
+}
+
+func TestABranchInTheWayOfOursIsNamed(t *testing.T) {
+	c := newCheckout(t)
+	c.git(c.top, "branch", "owenwork")
+	_, err := c.Check(t.Context())
+	c.refused(err, "git branch -m")
+}
+
+func TestASweepTakesOnlyWhatIsDisusedAndCommitted(t *testing.T) {
+	c := newCheckout(t)
+	old := time.Now().Add(-disuse - time.Minute)
+	for name, test := range map[string]struct {
+		work  func(*Tree)
+		stays bool
+	}{
+		"disused":  {func(*Tree) {}, false},
+		"modified": {func(t *Tree) { c.write(t.root, "a.txt", "x") }, true},
+		"ignored":  {func(t *Tree) { c.write(t.root, "a.log", "x") }, true},
+		"wanted":   {func(t *Tree) { c.enter(t.branch) }, true},
+	} {
+		tree := c.enter(branchPrefix + name)
+		c.check(os.Chtimes(tree.link(), old, old))
+		test.work(tree)
+		if c.check(c.Sweep(t.Context())); exists(tree.root) != test.stays || !c.has(t.Context(), tree.branch) {
+			t.Errorf("%s: the worktree is there: %v", name, exists(tree.root))
 		}
 	}
 }
