@@ -8,7 +8,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/agnivade/levenshtein"
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
@@ -30,31 +29,6 @@ func exactly(names ...string) cobra.PositionalArgs {
 		}
 		return nil
 	}
-}
-
-// group returns a command that only holds others. Calling it with none of them is a usage error.
-func group(use, short string, commands ...*cobra.Command) *cobra.Command {
-	cmd := &cobra.Command{
-		Use:                        use,
-		Short:                      short,
-		Args:                       cobra.ArbitraryArgs,
-		SuggestionsMinimumDistance: 2,
-		RunE: func(cmd *cobra.Command, args []string) error {
-			if len(args) == 0 {
-				fmt.Fprintln(os.Stderr, cmd.UsageString())
-				return usagef("a command is missing")
-			}
-			if near := cmd.SuggestionsFor(args[0]); len(near) > 0 {
-				nearest := slices.MinFunc(near, func(a, b string) int {
-					return levenshtein.ComputeDistance(args[0], a) - levenshtein.ComputeDistance(args[0], b)
-				})
-				return usagef("unknown command %q; did you mean %q?", args[0], nearest)
-			}
-			return usagef("unknown command %q", args[0])
-		},
-	}
-	cmd.AddCommand(commands...)
-	return cmd
 }
 
 func addJSONFlag(flags *pflag.FlagSet, on *bool) {
@@ -95,7 +69,7 @@ func readValue(arg string) (json.RawMessage, error) {
 	if !fromFile {
 		value, err := protocol.Object([]byte(arg))
 		if err != nil {
-			return nil, usageError{err}
+			return nil, usagef(`%w; give an object, such as '{"tag": "v1"}', or @FILE`, err)
 		}
 		return value, nil
 	}

@@ -50,7 +50,11 @@ func Main(args []string) int {
 	case errors.Is(err, errReported):
 		return exitFailure
 	case misused || !started:
-		fmt.Fprintf(os.Stderr, "owenwork: %s\nRun '%s --help' for usage.\n", display.Text(err.Error()), cmd.CommandPath())
+		fmt.Fprintln(os.Stderr, "owenwork:", display.Text(err.Error()))
+		if !misused && cmd.Example != "" {
+			fmt.Fprintln(os.Stderr, "For example:", firstExample(cmd))
+		}
+		fmt.Fprintf(os.Stderr, "Run '%s --help' for usage.\n", cmd.CommandPath())
 		return exitUsage
 	default:
 		// Mistakes in a file stand alone as file:line, which editors can follow.
@@ -71,7 +75,13 @@ func programName() string {
 }
 
 func newRoot() *cobra.Command {
+	cobra.EnableCommandSorting = false // They are listed in the order in which one meets them.
 	root := group(programName(), "Get agent and command work done to the end")
+	root.Example = `  owenwork examples hello > hello.yaml && owenwork up hello.yaml   # run a workflow
+  owenwork hub serve                                               # serve workflows to other machines
+  owenwork init && owenwork start Add a CSV export                 # take a change through the work loop`
+	root.SetFlagErrorFunc(explainFlag)
+	root.SetHelpCommand(newHelp())
 	root.Version, root.SilenceErrors, root.SilenceUsage = release.Version(), true, true
 	section := func(title string, commands ...*cobra.Command) {
 		root.AddGroup(&cobra.Group{ID: title, Title: title + ":"})
@@ -83,7 +93,8 @@ func newRoot() *cobra.Command {
 	section("Workflows", newUp(), newFlow(), newExamples())
 	section("A served hub", newHub(), newJoin(), newLogin())
 	section("The runner", newProxy(), newExec(), newHold(), newRelease(), newPrepare(), newLint(), newSettings())
-	section("The work loop of a repository", append(loopCommands(), upkeepCommands()...)...)
+	section("The work loop of a repository", loopCommands()...)
+	section("The work loop's files", upkeepCommands()...)
 	section("This program", newUpdate(), newVersion())
 	root.SetHelpCommandGroupID("This program")
 	root.SetCompletionCommandGroupID("This program")

@@ -34,6 +34,10 @@ func connect(origin, account string) (*protocol.Client, error) {
 	if err != nil {
 		return nil, err
 	}
+	if config.HubOrigin == "" {
+		return nil, usagef("this machine has joined no hub; get a code from `owenwork hub invite NAME` and run `owenwork join CODE --hub URL`, "+
+			"or else pass --origin URL or set hubOrigin in %s", config.Path)
+	}
 	if origin, err = hubOrigin(config, "--origin"); err != nil {
 		return nil, err
 	}

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -85,4 +86,14 @@ func readExamples() ([]example, error) {
 		all[i] = e
 	}
 	return all, nil
+}
+
+// offerExample adds to the error of a file that is not there how to get the example of that name.
+func offerExample(err error, file string) error {
+	name := strings.TrimSuffix(filepath.Base(file), ".yaml") + ".yaml"
+	_, missing := os.Stat(file)
+	if _, unknown := fs.Stat(examples.Files, name); missing == nil || unknown != nil {
+		return err
+	}
+	return fmt.Errorf("%w\nFor the example of that name: owenwork examples %s > %s && owenwork up %[3]s", err, strings.TrimSuffix(name, ".yaml"), name)
 }

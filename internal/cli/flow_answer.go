@@ -88,7 +88,7 @@ word, past its judges. Without a value it keeps the one it has, or its failed re
 }
 
 func (o *operator) reject() *cobra.Command {
-	return o.withReason((*protocol.Client).RejectArtifact, "what is wrong; the next run gets it", &cobra.Command{
+	return o.withReason((*protocol.Client).RejectArtifact, "tell the next run what is wrong, as `TEXT`", &cobra.Command{
 		Use:     "reject ID PATH",
 		Short:   "Send an artifact back to be built again",
 		Example: "  owenwork flow reject wf_4ab3 draft --text 'it misses the upgrade steps'",
@@ -113,7 +113,7 @@ step that has failed; questions and irreversible steps have to be named.`,
 			return err
 		}),
 	}
-	cmd.Flags().StringVar(&text, "text", "", "an answer or advice; the next run gets it")
+	cmd.Flags().StringVar(&text, "text", "", "give the next run `TEXT` as an answer or as advice")
 	return cmd
 }
 
@@ -138,7 +138,7 @@ func (o *operator) toRetry(ctx context.Context, args []string) (requests []proto
 }
 
 func (o *operator) skip() *cobra.Command {
-	return o.withReason((*protocol.Client).SkipArtifact, "why it is not needed", &cobra.Command{
+	return o.withReason((*protocol.Client).SkipArtifact, "record why, as `TEXT`", &cobra.Command{
 		Use:   "skip ID PATH",
 		Short: "Go on without an artifact that is owed; what depends on it is skipped too",
 		Long: `Go on without an artifact that is owed. What depends on it is skipped too, until its
@@ -148,7 +148,7 @@ inputs change or you retry it. To drop one element from a reduce, retract that i
 }
 
 func (o *operator) retract() *cobra.Command {
-	return o.withReason((*protocol.Client).RetractArtifact, "why it is dropped", &cobra.Command{
+	return o.withReason((*protocol.Client).RetractArtifact, "record why, as `TEXT`", &cobra.Command{
 		Use:     "retract ID ELEMENT",
 		Short:   "Drop an element of a collection for good, with all that was built on it",
 		Example: "  owenwork flow retract wf_4ab3 'files[7]' --text 'it is generated'",

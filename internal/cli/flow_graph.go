@@ -17,7 +17,7 @@ func (o *operator) graph() *cobra.Command {
 	return &cobra.Command{
 		Use:   "graph FILE|ID",
 		Short: "Print a workflow file, or an instance with its states, as a Mermaid flowchart",
-		Example: `  owenwork flow graph examples/hello.yaml
+		Example: `  owenwork flow graph hello.yaml
   owenwork flow graph wf_4ab3`,
 		Args: exactly("FILE|ID"),
 		RunE: func(cmd *cobra.Command, args []string) error {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"net/http"
 	"os"
 	"slices"
 
@@ -110,7 +111,9 @@ func (o *operator) start() *cobra.Command {
 			}
 			return o.with(cmd.Context(), false, func(ctx context.Context) error {
 				response, err := o.client.Start(ctx, protocol.StartRequest{Name: args[0], Provide: provide, Budget: limit.Amount})
-				if err != nil {
+				if protocol.StatusOf(err) == http.StatusNotFound {
+					return fmt.Errorf("%w\n`owenwork flow push FILE` publishes a workflow, under the name in the file", err)
+				} else if err != nil {
 					return err
 				}
 				return o.print(response, response.Workflow)
@@ -154,6 +157,6 @@ func (o *operator) cancel() *cobra.Command {
 			return o.print(response, response.Text)
 		}),
 	}
-	cmd.Flags().StringVar(&text, "text", "", "why, for its status")
+	cmd.Flags().StringVar(&text, "text", "", "record why, as `TEXT`")
 	return cmd
 }

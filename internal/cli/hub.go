@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -20,7 +21,7 @@ func newHub() *cobra.Command {
 	for _, cmd := range commands {
 		o.addFlags(cmd)
 	}
-	return group("hub", "Serve a hub to other machines, decide who may use it, and look after its database", append(commands, newServe())...)
+	return group("hub", "Serve a hub to other machines, decide who may use it, and look after its database", slices.Insert(commands, 0, newServe())...)
 }
 
 func (o *operator) invite() *cobra.Command {
@@ -52,7 +53,7 @@ An admin also invites and revokes. Both also get a link to the dashboard.`,
 					defer fmt.Fprintln(os.Stderr, "In a browser, once, within a day:", display.Line(response.Link))
 				}
 				if !o.json {
-					defer fmt.Fprintf(os.Stderr, "On the other machine, within a day: owenwork %s CODE --hub %s\n", redeem, cmp.Or(o.origin, "ORIGIN"))
+					defer fmt.Fprintf(os.Stderr, "On the other machine, within a day: owenwork %s CODE --hub %s\n", redeem, cmp.Or(o.origin, "URL"))
 				}
 				return o.print(response, response.Code)
 			})

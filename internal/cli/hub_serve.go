@@ -60,8 +60,8 @@ unless it has a certificate, or is behind a proxy that has one.`,
 	flags.StringVar(&c.keyFile, "tls-key", "", "the certificate's private key, in a PEM `FILE`")
 	flags.BoolVar(&c.behindProxy, "behind-proxy", false, "a reverse proxy does the TLS, and sets X-Forwarded-For")
 	flags.StringVar(&c.url, "url", "", "the `URL` at which browsers reach the dashboard, if a proxy gives it another")
-	flags.DurationVar(&c.config.LeaseTTL, "lease-ttl", hub.DefaultLeaseTTL, "the silence after which a lease lapses")
-	flags.DurationVar(&c.config.Pickup, "pickup", hub.DefaultPickup, "how long a claim waits for first contact")
+	flags.DurationVar(&c.config.LeaseTTL, "lease-ttl", hub.DefaultLeaseTTL, "let a lease lapse after `DURATION` of silence")
+	flags.DurationVar(&c.config.Pickup, "pickup", hub.DefaultPickup, "let a claim wait `DURATION` for first contact")
 	flags.StringVar(&c.notify, "notify", "", "post JSON to this `URL` when something needs a person or an instance ends (default: $"+notifyVariable+")")
 	cmd.MarkFlagsRequiredTogether("tls-cert", "tls-key")
 	return cmd

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"owenwork/internal/cli/display"
 	"owenwork/internal/credentials"
@@ -59,7 +60,7 @@ func (c *joinCommand) command(name, short string) *cobra.Command {
 
 The code comes from "owenwork hub invite". The token goes into owenloop's credential
 store, and the first hub that you name becomes the hubOrigin setting.`,
-		Example: "  owenwork " + name + " ojc_... --hub https://hub.example",
+		Example: "  owenwork " + name + " CODE --hub https://hub.example",
 		Args: func(cmd *cobra.Command, args []string) error {
 			if len(args) > 1 { // exactly would quote one, which may be the code
 				return errors.New("give only the code as an argument, and the hub with --hub")
@@ -68,7 +69,13 @@ store, and the first hub that you name becomes the hubOrigin setting.`,
 		},
 		RunE: c.run,
 	}
-	cmd.Flags().StringVar(&c.hub, "hub", "", "the hub's `URL` (default: the hubOrigin setting)")
+	cmd.Flags().StringVar(&c.hub, "hub", "", "the hub's `URL`; --origin is the same (default: the hubOrigin setting)")
+	cmd.Flags().SetNormalizeFunc(func(_ *pflag.FlagSet, name string) pflag.NormalizedName {
+		if name == "origin" { // as every other command calls it
+			return "hub"
+		}
+		return pflag.NormalizedName(name)
+	})
 	addJSONFlag(cmd.Flags(), &c.json)
 	return cmd
 }

@@ -19,7 +19,7 @@ import (
 func loopCommands() []*cobra.Command {
 	w := new(workLoop)
 	return []*cobra.Command{
-		w.start(), w.status(), steers(w.run()), steers(w.drive()), steers(w.review()), steers(w.ship()),
+		w.init(), w.start(), w.status(), steers(w.run()), steers(w.drive()), steers(w.review()), steers(w.ship()),
 		steers(w.advance()), steers(w.transition()), steers(w.unblock()), steers(w.archive()),
 		w.input(), w.events(), w.state(),
 	}

@@ -39,14 +39,14 @@ func newUp() *cobra.Command {
 
 Run it again with the same file and it carries on: finished steps are kept, and
 failed or edited ones run again. It exits 0 only when the workflow is done.`,
-		Example: `  owenwork up examples/hello.yaml
+		Example: `  owenwork examples hello > hello.yaml && owenwork up hello.yaml
   owenwork up ship.yaml --input 'release={"tag": "v1.2.0"}' --cap 8
-  owenwork up examples/fix.yaml --harness claude`,
+  owenwork up fix.yaml --harness claude --budget-usd 5`,
 		Args: exactly("FILE"),
 		RunE: c.run,
 	}
 	addInputFlag(cmd, &c.inputs)
-	addDBFlag(cmd.Flags(), &c.db)
+	cmd.Flags().StringVar(&c.db, "db", "", "keep the work in the SQLite database at `PATH` (default $OWENWORK_DB, else "+localDB+")")
 	addJSONFlag(cmd.Flags(), &c.json)
 	cmd.Flags().IntVar(&c.cap, "cap", max(runtime.NumCPU(), 3), "run at most `N` commands and agents at once")
 	addHarnessFlag(cmd, &c.harness)
@@ -150,7 +150,7 @@ func (c *upCommand) job(file string) (job hub.Job, err error) {
 		return job, err
 	}
 	if job.Def, err = workflow.Load(file); err != nil {
-		return job, err
+		return job, offerExample(err, file)
 	}
 	if err := hub.CheckInputs(job.Def, job.Inputs); err != nil {
 		return job, fmt.Errorf("--input: %w", err)

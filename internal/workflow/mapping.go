@@ -21,6 +21,7 @@ var olderSpellings = map[string]string{"worker": "executor", "workers": "executo
 // synonyms are words that people bring from other tools. They are suggested, never accepted.
 var synonyms = map[string]string{
 	"inputs":  "consumes",
+	"needs":   "consumes",
 	"outputs": "produces",
 	"run":     "command",
 	"prompt":  "body",

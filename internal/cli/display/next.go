@@ -135,6 +135,10 @@ func hintsFor(s *protocol.Status, step protocol.StepStatus, place Place) []hint 
 		}
 		return hints
 	case protocol.StepReady:
+		if s.Up == nil && step.Kind == protocol.KindAgent {
+			proxy := append([]string{"owenwork", "proxy", "--harness", "claude"}, flag("--origin", place.Origin)...)
+			return []hint{{Command(proxy...), "if no runner takes agents' steps yet"}}
+		}
 		if s.Up == nil || step.Kind == protocol.KindCommand || step.Kind == protocol.KindAgent && s.Up.Harness != "" {
 			return nil
 		}
