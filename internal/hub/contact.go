@@ -116,11 +116,14 @@ func (h *Hub) saveContacts(ctx context.Context, t time.Time) error {
 	for i, ref := range refs {
 		flows[i] = ref.Workflow
 	}
-	return h.store.Update(ctx, func(tx *store.Tx) error {
+	return h.store.UpdateFree(ctx, func(tx *store.Tx) error {
 		for _, ref := range refs {
+			if tx.Locked(ref.Workflow) {
+				continue
+			}
 			if c, ok := h.contacts.take(ref); ok {
-				// It may have been pruned. Any other failure is the transaction's.
-				if f, err := tx.Flow(ref.Workflow); err == nil {
+				// It may have been pruned, or lost in a failover. Any other failure is the transaction's.
+				if f, err := tx.Flow(ref.Workflow); err == nil && f.Run(ref.Run) != nil {
 					c.record(f, f.Run(ref.Run))
 				}
 				// A full disk must not cost a runner the lease that it was told it had renewed.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
+	"slices"
 	"sync"
 	"time"
 
@@ -68,8 +69,11 @@ func (h *Hub) look(ctx context.Context, scope string) error {
 	if err != nil || len(due) == 0 {
 		return err
 	}
-	err = h.store.Update(ctx, func(tx *store.Tx) error {
-		for _, id := range due {
+	more := false
+	err = h.store.UpdateFree(ctx, func(tx *store.Tx) error {
+		free := slices.DeleteFunc(slices.Clone(due), tx.Locked)
+		more = len(due) == dueBatch && len(free) > 0
+		for _, id := range free {
 			f, err := tx.Flow(id)
 			if err != nil {
 				return err
@@ -79,7 +83,7 @@ func (h *Hub) look(ctx context.Context, scope string) error {
 		}
 		return nil
 	}, due...)
-	if err == nil && len(due) == dueBatch {
+	if err == nil && more {
 		h.nudge.send()
 	}
 	return err

@@ -20,6 +20,8 @@ type conn interface {
 	// commit with announce tells the processes that listen.
 	commit(announce bool) error
 	rollback()
+	// full reports whether err says that the database has no room.
+	full(err error) bool
 	dialect() dialect
 	close() error
 }
@@ -29,6 +31,8 @@ type dialect struct {
 	// lock and lockIfFree end a query, and lock the rows that it finds in the table called r.
 	lock, lockIfFree string
 	lockByName       string
+	// waitBriefly has a wait for a lock fail soon, and waitAsUsual undoes that.
+	waitBriefly, waitAsUsual string
 	// among compares with a list in $1.
 	among string
 }

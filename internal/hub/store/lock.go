@@ -1,5 +1,7 @@
 package store
 
+import "slices"
+
 // On PostgreSQL a writer locks each family that it reads, by the root's row. Two
 // hubs cannot wait for each other if each locks the families that its requests
 // name all at once and in order, and after that takes only what is free.
@@ -27,12 +29,52 @@ func (tx *Tx) ifWriting(clause string) string {
 }
 
 // expect reads the heads of the flows that the transaction is known to need, in one query.
+//
+// While a writer waits for a lock, so does every request of its process. So it waits only briefly,
+// and never again for the same flow until it has found it free. The flows that it does without are [Tx.Locked].
 func (tx *Tx) expect(ids []string) {
-	if d := tx.store.dialect; d.among != "" && len(ids) > 0 {
-		// Without the sum, the order might come from a scan of every instance.
-		tx.readHeads(selectHeads+d.among+` ORDER BY r.seq + 0`+tx.ifWriting(d.lock), ids)
+	s, d := tx.store, tx.store.dialect
+	if d.among == "" || len(ids) == 0 || tx.err != nil {
+		return
+	}
+	// Without the sum, the order might come from a scan of every instance.
+	query := selectHeads + d.among + ` ORDER BY r.seq + 0`
+	if !tx.writing {
+		tx.readHeads(query, ids)
+		return
+	}
+	var usual, stuck []string
+	for _, id := range ids {
+		if _, ok := s.stuck.take(id); ok || slices.Contains(stuck, id) {
+			stuck = append(stuck, id)
+		} else {
+			usual = append(usual, id)
+		}
+	}
+	tx.exec(d.waitBriefly)
+	tx.sendHeads(query+d.lock, usual)
+	tx.exec(d.waitAsUsual)
+	if !tx.flush() && codeOf(tx.err) == lockTimeout {
+		s.conn.rollback()
+		clear(tx.heads)
+		tx.err, stuck = nil, ids
+		tx.check(s.conn.begin(true))
+	}
+	if len(stuck) == 0 {
+		return
+	}
+	tx.sendHeads(query+d.lockIfFree, stuck)
+	tx.locked = map[string]bool{}
+	for _, id := range column[string](tx, `SELECT id FROM instances WHERE id `+d.among, stuck) {
+		if _, ok := tx.heads[id]; !ok {
+			tx.locked[id] = true
+			s.stuck.put(id, struct{}{})
+		}
 	}
 }
+
+// Locked reports whether another process has a flow that was named to [Store.UpdateFree].
+func (tx *Tx) Locked(id string) bool { return tx.locked[id] }
 
 // head returns the head of a flow's family, if there is such a flow.
 func (tx *Tx) head(id string) (head, bool) {
@@ -44,9 +86,14 @@ func (tx *Tx) head(id string) (head, bool) {
 }
 
 func (tx *Tx) readHeads(query string, arg any) {
+	tx.sendHeads(query, arg)
+	tx.flush()
+}
+
+func (tx *Tx) sendHeads(query string, arg any) {
 	var id string
 	var h head
-	tx.scan(query, []any{arg}, h.into(&id), func() { tx.heads[id] = h })
+	tx.send(query, []any{arg}, h.into(&id), func() { tx.heads[id] = h })
 }
 
 // lock makes other writers that ask for name wait until this transaction ends.

@@ -22,11 +22,14 @@ const (
 	// maxPipeline bounds the statements that wait in memory for the next round trip.
 	maxPipeline = 1000
 
+	// lockWithin outlasts a frozen hub's session.
+	lockWithin = `'15s'`
+
 	// Every query has an index, which a plan made while its table was small must not pass over.
 	// A hub that freezes or is cut off must not keep its locks, and a commit must be on disk.
 	sessionSettings = `SET enable_seqscan = off; SET enable_bitmapscan = off; SET enable_hashjoin = off; SET enable_mergejoin = off;
 		SET jit = off; SET plan_cache_mode = force_generic_plan;
-		SET idle_in_transaction_session_timeout = '10s'; SET tcp_user_timeout = '10s'; SET lock_timeout = '15s';
+		SET idle_in_transaction_session_timeout = '10s'; SET tcp_user_timeout = '10s'; SET lock_timeout = ` + lockWithin + `;
 		SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off'`
 )
 
@@ -46,10 +49,12 @@ type postgres struct {
 	conn    *pgx.Conn
 	pending *pgx.Batch
 	planned time.Time
+	// connected is called before the first transaction of each connection.
+	connected func()
 }
 
 // openPostgres connects to the database at url, and migrates it if need be.
-func openPostgres(ctx context.Context, url string, clock *clock) (*postgres, error) {
+func openPostgres(ctx context.Context, url string, clock *clock, connected func()) (*postgres, error) {
 	config, err := pgx.ParseConfig(url)
 	if invalid, ok := errors.AsType[*pgconn.ParseConfigError](err); ok {
 		invalid.ConnString = Name(url)
@@ -63,10 +68,13 @@ func openPostgres(ctx context.Context, url string, clock *clock) (*postgres, err
 	if config.RuntimeParams["application_name"] == "" {
 		config.RuntimeParams["application_name"] = "owenwork"
 	}
+	if config.ValidateConnect == nil { // a standby would answer reads with what is out of date, and pass for healthy
+		config.ValidateConnect = pgconn.ValidateConnectTargetSessionAttrsPrimary
+	}
 	if err := migratePostgres(ctx, config); err != nil {
 		return nil, err
 	}
-	p := &postgres{config: config, clock: clock}
+	p := &postgres{config: config, clock: clock, connected: connected}
 	err = p.begin(false) // sets the clock
 	if p.rollback(); err != nil {
 		return nil, errors.Join(err, p.close())
@@ -106,6 +114,7 @@ func (p *postgres) begin(write bool) error {
 	if _, err := p.conn.Exec(ctx, sessionSettings); err != nil {
 		return errors.Join(err, p.close())
 	}
+	p.connected()
 	return p.start(write)
 }
 
@@ -198,8 +207,28 @@ func (p *postgres) dialect() dialect {
 		lockIfFree: ` FOR NO KEY UPDATE OF r SKIP LOCKED`,
 		lockByName: lockByName,
 		among:      `= ANY($1)`,
+
+		waitBriefly: `SET LOCAL lock_timeout = '250ms'`,
+		waitAsUsual: `SET LOCAL lock_timeout = ` + lockWithin,
 	}
 }
+
+// The server's codes for errors that the store deals with.
+const (
+	diskFull    = "53100"
+	readOnly    = "25006"
+	lockTimeout = "55P03"
+)
+
+func codeOf(err error) string {
+	if failure, ok := errors.AsType[*pgconn.PgError](err); ok {
+		return failure.Code
+	}
+	return ""
+}
+
+// full counts a refusal to write, which is how providers keep a disk from filling.
+func (p *postgres) full(err error) bool { return codeOf(err) == diskFull || codeOf(err) == readOnly }
 
 // listen calls heard at each announcement, until ctx ends or the connection breaks.
 func (p *postgres) listen(ctx context.Context, heard func()) {

@@ -53,6 +53,45 @@ func TestAFrozenWriterLosesItsLocksAndCannotCommit(t *testing.T) {
 	wantInput(t, frozen, `{"by":"other"}`)
 }
 
+func TestAFlowThatAnotherWriterKeepsHoldsUpNoOther(t *testing.T) {
+	db := storetest.Postgres(t)
+	slow, other := started(t, db), open(t, db)
+	update(t, slow, func(tx *Tx) error { return start(tx, "free") })
+	var waiting sync.WaitGroup
+	var waited error
+	update(t, slow, func(tx *Tx) error {
+		err := provide(tx, `{"by":"slow"}`)
+		waiting.Go(func() {
+			waited = other.Update(t.Context(), func(tx *Tx) error { return provide(tx, `{"by":"other"}`) }, "wf")
+		})
+		// If these waited for the lock, the server would end this session, and its commit would fail.
+		for range 10 {
+			err = errors.Join(err, other.UpdateFree(t.Context(), func(tx *Tx) error {
+				if !tx.Locked("wf") || tx.Locked("free") || tx.Locked("absent") {
+					t.Errorf("the locked flows are %v", tx.locked)
+				}
+				return provideTo(tx, "free", `{"n":1}`)
+			}, "wf", "free", "wf", "absent"))
+		}
+		return err
+	})
+	if waiting.Wait(); waited != nil {
+		t.Errorf("the writer that had to wait got %v", waited)
+	}
+	wantInput(t, slow, `{"by":"other"}`)
+}
+
+func TestNothingCachedOutlivesAFailoverThatLostCommits(t *testing.T) {
+	db := storetest.Postgres(t)
+	a, b := started(t, db), open(t, db)
+	update(t, a, func(tx *Tx) error { return provide(tx, `{"lost":true}`) })
+	// The flow comes to the same revision by another history.
+	storetest.Disconnect(t, db)
+	update(t, b, func(tx *Tx) error { tx.Delete("wf"); return start(tx, "wf") })
+	update(t, b, func(tx *Tx) error { return provide(tx, `{"lost":false}`) })
+	wantInput(t, a, `{"lost":false}`)
+}
+
 var anyone = Queue{Pool: "default", Kind: "agent"}
 
 func offer(tx *Tx, id string) error {

@@ -151,6 +151,28 @@ func TestUpSinceIsTheEndOfTheLastOutage(t *testing.T) {
 	})
 }
 
+func TestTimeWithoutRoomCountsAsAnOutage(t *testing.T) {
+	db := storetest.SQLite(t)
+	synctest.Test(t, func(t *testing.T) {
+		s := started(t, db)
+		update(t, s, func(tx *Tx) error { column[int](tx, "PRAGMA max_page_count = 1"); return nil })
+		large := `{"text":"` + strings.Repeat("x", 1<<20) + `"}`
+		if err := s.Update(t.Context(), func(tx *Tx) error { return provide(tx, large) }); !errors.Is(err, ErrUnavailable) {
+			t.Errorf("Update returned %v", err)
+		}
+		back := time.Now().Add(time.Hour)
+		for range 2 {
+			time.Sleep(time.Hour)
+			update(t, s, func(tx *Tx) error {
+				if !tx.UpSince().Equal(back) {
+					t.Errorf("up since %v, want %v", tx.UpSince(), back)
+				}
+				return nil
+			})
+		}
+	})
+}
+
 func TestAnyTextFindsWhatItWasGivenTo(t *testing.T) {
 	long := ""
 	for range 500 {

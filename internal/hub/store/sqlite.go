@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/gofrs/flock"
+	"github.com/ncruces/go-sqlite3"
 	"github.com/ncruces/go-sqlite3/driver"
 	"github.com/pressly/goose/v3"
 )
@@ -95,6 +96,8 @@ func (c *sqlite) commit(bool) error { return c.send(statement{query: "COMMIT"}) 
 
 // rollback ignores the error, by which SQLite says that it has rolled back already.
 func (c *sqlite) rollback() { _ = c.send(statement{query: "ROLLBACK"}) }
+
+func (c *sqlite) full(err error) bool { return errors.Is(err, sqlite3.FULL) }
 
 func (c *sqlite) dialect() dialect { return dialect{} }
 

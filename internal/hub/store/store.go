@@ -13,6 +13,7 @@ import (
 	"errors"
 	"fmt"
 	"runtime/debug"
+	"slices"
 	"sync/atomic"
 	"time"
 
@@ -24,6 +25,8 @@ const (
 	maxBatch = 256
 	// maxWaiting is how many callers may wait their turn.
 	maxWaiting = 8192
+	// askAgain is how often a caller tries for a flow that another process is slow to unlock.
+	askAgain = 50 * time.Millisecond
 )
 
 var (
@@ -33,6 +36,8 @@ var (
 	ErrUnavailable = errors.New("the hub's database failed")
 	// ErrBusy says that too many callers are waiting. Nothing was changed.
 	ErrBusy = errors.New("the hub is overloaded")
+
+	errLocked = errors.New("another process has the flow")
 )
 
 // Config says which database to open.
@@ -58,19 +63,24 @@ type Store struct {
 	observer atomic.Pointer[func(Activity)]
 
 	// Only the loop touches these.
-	conn     conn
-	upSince  time.Time
-	failed   bool
-	families cache[*family]
-	defs     cache[*workflow.Def]
+	conn    conn
+	upSince time.Time
+	// failed says that the last transaction could not begin, and full that the last write found no room.
+	failed, full bool
+	families     cache[*family]
+	defs         cache[*workflow.Def]
+	// stuck has the flows that are not worth waiting for: see [Tx.expect].
+	stuck cache[struct{}]
 }
 
 type job struct {
 	run   func(*Tx) error
 	flows []string
 	write bool
-	err   error
-	done  chan struct{}
+	// partial has it run even if some of its flows are locked.
+	partial bool
+	err     error
+	done    chan struct{}
 }
 
 // Open opens a database, and creates or migrates its tables if need be.
@@ -86,7 +96,8 @@ func Open(ctx context.Context, config Config) (*Store, error) {
 	if !IsURL(config.DB) {
 		s.conn, err = openSQLite(ctx, config.DB)
 	} else if err = CheckURL(config.DB); err == nil {
-		s.conn, err = openPostgres(ctx, config.DB, &s.clock)
+		// A standby that has taken over may lack the latest commits, and would use their revisions again.
+		s.conn, err = openPostgres(ctx, config.DB, &s.clock, func() { s.families = cache[*family]{} })
 	}
 	if err != nil {
 		return nil, fmt.Errorf("cannot open the hub's database %s: %w", Name(config.DB), err)
@@ -131,11 +142,31 @@ func (s *Store) Update(ctx context.Context, fn func(*Tx) error, flows ...string)
 	return s.do(ctx, &job{run: fn, flows: flows, write: true})
 }
 
+// UpdateFree is [Store.Update] for chores, which must not wait for a hub that has frozen.
+// fn leaves for another time the flows that are [Tx.Locked].
+func (s *Store) UpdateFree(ctx context.Context, fn func(*Tx) error, flows ...string) error {
+	return s.do(ctx, &job{run: fn, flows: flows, write: true, partial: true})
+}
+
 func (s *Store) do(ctx context.Context, j *job) error {
 	defer s.waiting.Add(-1)
 	if s.waiting.Add(1) > maxWaiting {
 		return ErrBusy
 	}
+	for {
+		if err := s.take(ctx, j); !errors.Is(err, errLocked) {
+			return err
+		}
+		select {
+		case <-time.After(askAgain):
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+}
+
+// take has the loop take j, and waits for what comes of it.
+func (s *Store) take(ctx context.Context, j *job) error {
 	j.done = make(chan struct{})
 	select {
 	case s.jobs <- j:
@@ -185,7 +216,7 @@ func (s *Store) batch(write bool, jobs []*job) {
 	}
 	tx := &Tx{store: s, writing: write, heads: map[string]head{}, families: map[string]*family{}}
 	reached := tx.check(s.conn.begin(write))
-	if reached && s.failed {
+	if reached && (s.failed || s.full) {
 		s.upSince = s.Now()
 	}
 	s.failed = !reached
@@ -195,11 +226,16 @@ func (s *Store) batch(write bool, jobs []*job) {
 	}
 	tx.expect(flows)
 	for _, j := range jobs {
-		if tx.err == nil {
+		if !j.partial && slices.ContainsFunc(j.flows, tx.Locked) {
+			j.err = errLocked
+		} else if tx.err == nil {
 			j.err = tx.run(j.run)
 		}
 	}
 	tx.commit()
+	if write {
+		s.full = s.conn.full(tx.err)
+	}
 	for _, j := range jobs {
 		if tx.err != nil {
 			j.err = tx.err
@@ -211,6 +247,7 @@ func (s *Store) batch(write bool, jobs []*job) {
 	}
 	s.families.age(tx.Now)
 	s.defs.age(tx.Now)
+	s.stuck.age(tx.Now)
 }
 
 func (tx *Tx) run(fn func(*Tx) error) (err error) {

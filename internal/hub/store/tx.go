@@ -21,6 +21,7 @@ type Tx struct {
 	heads    map[string]head    // by the id of any member
 	families map[string]*family // taken from the cache; a rollback never returns them
 	used     []*family          // by the operation under way
+	locked   map[string]bool
 	after    []func(error)
 	err      error
 }
@@ -28,7 +29,7 @@ type Tx struct {
 // After has fn called when the transaction has ended, with nil if it committed.
 func (tx *Tx) After(fn func(error)) { tx.after = append(tx.after, fn) }
 
-// UpSince returns when the store was opened, or last came back from being out of reach.
+// UpSince returns when the store was opened, or last came back from being out of reach or full.
 func (tx *Tx) UpSince() time.Time { return tx.store.upSince }
 
 func (tx *Tx) check(err error) bool {
