@@ -15,7 +15,7 @@ import (
 
 // Adopt moves an instance to the newest version of its workflow. What is built stays built.
 func (h *Hub) Adopt(ctx context.Context, _ Principal, req protocol.AdoptRequest) (*protocol.Ack, error) {
-	return h.operate(ctx, req.Workflow, func(tx *store.Tx, f *store.Flow) (string, error) {
+	return h.operateOnce(ctx, req.Workflow, req.RequestID, func(tx *store.Tx, f *store.Flow) (string, error) {
 		version, err := published(tx, f.Def().Name)
 		if err != nil {
 			return "", err

@@ -30,7 +30,7 @@ func (h *Hub) SetBudget(ctx context.Context, _ Principal, req protocol.BudgetReq
 	} else if req.Budget.IsZero() {
 		return nil, badRequest("budget is required: usd, tokens or both")
 	}
-	return h.operate(ctx, req.Workflow, func(_ *store.Tx, f *store.Flow) (string, error) {
+	return h.operateOnce(ctx, req.Workflow, req.RequestID, func(_ *store.Tx, f *store.Flow) (string, error) {
 		f.Root().Budget = amended(f.Root().Budget, req.Budget)
 		return f.Root().ID + " has spent " + account(f).String(), nil
 	})

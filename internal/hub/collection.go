@@ -91,7 +91,7 @@ func (h *Hub) Retract(ctx context.Context, p Principal, req protocol.RejectReque
 
 // RetractArtifact drops an element of a collection on a person's word.
 func (h *Hub) RetractArtifact(ctx context.Context, _ Principal, req protocol.RejectArtifactRequest) (*protocol.Ack, error) {
-	return h.operate(ctx, req.Workflow, func(tx *store.Tx, f *store.Flow) (string, error) {
+	return h.operateOnce(ctx, req.Workflow, req.RequestID, func(tx *store.Tx, f *store.Flow) (string, error) {
 		if a := f.Artifact(req.Path); a != nil && a.State == engine.Retracted {
 			return req.Path + " is already retracted", nil
 		}

@@ -22,20 +22,27 @@ func (fn change) acknowledge(tx *store.Tx, f *store.Flow) (*protocol.Ack, error)
 
 // once keeps a repeat of a request from making its change again. By then the instance may have moved on:
 // a retry would run an irreversible step a second time, and an approval pass what nobody has seen.
+// For the same reason, a request that was refused stays refused.
 func once(requestID string, fn change) change {
 	if requestID == "" {
 		return fn
 	}
-	id := digest(requestID)
+	done := digest(requestID)
+	refused := "!" + done
 	return func(tx *store.Tx, f *store.Flow) (string, error) {
 		heard := strings.Fields(f.Heard)
-		if slices.Contains(heard, id) {
+		switch {
+		case slices.Contains(heard, done):
 			return "this request has already been carried out", nil
+		case slices.Contains(heard, refused):
+			return "", conflict("this request came before and was refused; make it afresh")
 		}
 		text, err := fn(tx, f)
-		if err == nil {
-			f.Heard = strings.Join(append(heard[max(len(heard)-maxHeard+1, 0):], id), " ")
+		entry := done
+		if err != nil {
+			entry = refused
 		}
+		f.Heard = strings.Join(append(heard[max(len(heard)-maxHeard+1, 0):], entry), " ")
 		return text, err
 	}
 }

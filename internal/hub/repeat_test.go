@@ -2,7 +2,9 @@ package hub_test
 
 import (
 	"encoding/json"
+	"net/http"
 	"testing"
+	"time"
 
 	"owenwork/internal/protocol"
 )
@@ -49,5 +51,70 @@ steps:
 		answer()
 		equal(b, string(b.artifact("in").Value), `{"n":2}`)
 		b.stands("running: approve=approval notify=ready")
+	})
+}
+
+func TestARefusedApprovalDoesNotPassWhatComesLater(t *testing.T) {
+	const yaml = `inputs: [{name: in, seedOwed: true}]
+steps:
+- {name: approve, executor: human, consumes: [in], produces: [approval]}
+`
+	scenario(t, yaml, func(b *bench) {
+		early := protocol.AcceptRequest{Workflow: b.id, Path: "approval", RequestID: "early"}
+		b.refused(http.StatusConflict, "", second(b.hub.Accept(b.ctx, person, early)))
+		b.provide("in", `{"n":1}`)
+		b.restart(0)
+		b.refused(http.StatusConflict, "was refused", second(b.hub.Accept(b.ctx, person, early)))
+		equal(b, b.accept("approval"), nil)
+	})
+}
+
+func TestARepeatedAdoptDoesNotTakeALaterVersion(t *testing.T) {
+	scenario(t, "steps: [{name: first, produces: [a]}]", func(b *bench) {
+		adopt := protocol.AdoptRequest{Workflow: b.id, RequestID: "a"}
+		b.push("steps: [{name: second, produces: [b]}]")
+		ok(b.hub.Adopt(b.ctx, person, adopt))(b)
+		b.push("steps: [{name: third, produces: [c]}]")
+		ok(b.hub.Adopt(b.ctx, person, adopt))(b)
+		b.offered("second")
+	})
+}
+
+func TestARepeatedAlarmDoesNotUndoALaterOne(t *testing.T) {
+	scenario(t, watched, func(b *bench) {
+		set := func(id string, after time.Duration) {
+			req := protocol.AlarmRequest{RunRef: protocol.RunRef{Workflow: b.id}, Step: "nag", At: protocol.At(time.Now().Add(after)), RequestID: id}
+			ok(b.hub.Alarm(b.ctx, person, req))(b)
+		}
+		set("a", time.Minute)
+		set("b", time.Second)
+		set("a", time.Minute)
+		b.pass(2 * time.Second)
+		b.offered("nag")
+	})
+}
+
+func TestAFinalFigureStandsUntilAHigherOneComes(t *testing.T) {
+	scenario(t, "steps: [{name: think, produces: [a]}]", func(b *bench) {
+		ok(b.hub.SetBudget(b.ctx, person, protocol.BudgetRequest{Workflow: b.id, Budget: usd(10)}))(b)
+		run := b.take("think")
+		b.spend(run, usd(2), true)
+		b.submit(run, "a", `{}`, "green closed")
+		for _, late := range []float64{1, 2} {
+			b.spend(run, usd(late), false)
+			equal(b, b.status().Cost.Spent, usd(2))
+		}
+		b.spend(run, usd(3), false)
+		equal(b, b.status().Cost.Attempts[0].Assumed, true)
+	})
+}
+
+func TestARepeatedBudgetDoesNotUndoALaterOne(t *testing.T) {
+	scenario(t, "steps: [{name: think, produces: [a]}]", func(b *bench) {
+		generous := protocol.BudgetRequest{Workflow: b.id, Budget: usd(100), RequestID: "a"}
+		ok(b.hub.SetBudget(b.ctx, person, generous))(b)
+		ok(b.hub.SetBudget(b.ctx, person, protocol.BudgetRequest{Workflow: b.id, Budget: usd(1), RequestID: "b"}))(b)
+		ok(b.hub.SetBudget(b.ctx, person, generous))(b)
+		equal(b, b.status().Cost.Limit, usd(1))
 	})
 }

@@ -96,7 +96,7 @@ type ProvideRequest struct {
 	Workflow string          `json:"workflow"`
 	Name     string          `json:"name"`
 	Value    json.RawMessage `json:"value"`
-	// RequestID, which is ours, makes this and the next three safe to repeat. A [Client] fills it in.
+	// RequestID, which is ours, makes this and the other changes that people make safe to repeat. A [Client] fills it in.
 	RequestID string `json:"request_id,omitempty"`
 }
 
@@ -127,7 +127,8 @@ type RetryRequest struct {
 
 // AdoptRequest (ours) moves an instance to the newest version of its workflow.
 type AdoptRequest struct {
-	Workflow string `json:"workflow"`
+	Workflow  string `json:"workflow"`
+	RequestID string `json:"request_id,omitempty"`
 }
 
 // CancelRequest ends an instance for good.
@@ -251,6 +252,7 @@ func (c *Client) SkipArtifact(ctx context.Context, req RejectArtifactRequest) (*
 
 // RetractArtifact drops an element of a collection.
 func (c *Client) RetractArtifact(ctx context.Context, req RejectArtifactRequest) (*Ack, error) {
+	req.RequestID = cmp.Or(req.RequestID, NewID(""))
 	return post[Ack](ctx, c, "/api/retract_artifact", req)
 }
 
@@ -262,6 +264,7 @@ func (c *Client) Retry(ctx context.Context, req RetryRequest) (*Ack, error) {
 
 // Adopt moves an instance to the newest version of its workflow.
 func (c *Client) Adopt(ctx context.Context, req AdoptRequest) (*Ack, error) {
+	req.RequestID = cmp.Or(req.RequestID, NewID(""))
 	return post[Ack](ctx, c, "/api/adopt", req)
 }
 

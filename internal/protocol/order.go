@@ -237,6 +237,8 @@ type AlarmRequest struct {
 	RunRef
 	Step string `json:"step,omitempty"`
 	At   Millis `json:"at,omitempty"`
+	// RequestID keeps a late repeat from undoing a later alarm.
+	RequestID string `json:"request_id,omitempty"`
 }
 
 // RejectRequest sends back an input of the run, or the artifact that it judges.

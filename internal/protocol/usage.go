@@ -1,6 +1,7 @@
 package protocol
 
 import (
+	"cmp"
 	"context"
 
 	"owenwork/internal/budget"
@@ -12,17 +13,17 @@ import (
 type UsageRequest struct {
 	RunRef
 	Used budget.Amount `json:"used"`
-	// Final says that the agent has stopped and that Used is complete. The latest request
-	// decides, so one without it goes before a conversation is resumed. A run whose
-	// agent never started reports a final zero.
+	// Final says that the agent has stopped and that Used is complete. Only a higher
+	// total undoes it. A run whose agent never started reports a final zero.
 	Final bool `json:"final,omitempty"`
 }
 
 // BudgetRequest (ours) changes the budget of an instance and of all that it calls.
 // A measure that is zero stays as it is.
 type BudgetRequest struct {
-	Workflow string        `json:"workflow"`
-	Budget   budget.Amount `json:"budget"`
+	Workflow  string        `json:"workflow"`
+	Budget    budget.Amount `json:"budget"`
+	RequestID string        `json:"request_id,omitempty"`
 }
 
 // Cost is what the agents of an instance, and of all those in its family, have spent.
@@ -54,5 +55,6 @@ func (c *Client) Usage(ctx context.Context, req UsageRequest) (*Ack, error) {
 
 // SetBudget changes an instance's budget.
 func (c *Client) SetBudget(ctx context.Context, req BudgetRequest) (*Ack, error) {
+	req.RequestID = cmp.Or(req.RequestID, NewID(""))
 	return post[Ack](ctx, c, "/api/set_budget", req)
 }

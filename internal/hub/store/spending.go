@@ -52,9 +52,11 @@ func (s *Spending) charge(run *Run, before budget.Amount) {
 }
 
 // Report records a run's running total, which never falls. The run may have ended.
+// A final figure stays so until a higher one comes, since reports can arrive out of order.
 func (f *Flow) Report(run *Run, used budget.Amount, final bool) {
 	s, before := f.Spending(), run.Charge()
-	run.Meter.Used, run.Meter.Final = run.Meter.Used.Max(used), final
+	total := run.Meter.Used.Max(used)
+	run.Meter.Used, run.Meter.Final = total, final || run.Meter.Final && total == run.Meter.Used
 	if f.Touch(run); !run.Live() {
 		s.charge(run, before)
 	}

@@ -146,7 +146,7 @@ func (t tools) setAlarm(ctx context.Context, call mcpserver.Call) (any, error) {
 	if args.After == nil {
 		return nil, errors.New("after is required")
 	}
-	req := protocol.AlarmRequest{RunRef: t.Run}
+	req := protocol.AlarmRequest{RunRef: t.Run, RequestID: protocol.NewID("")}
 	if *args.After != "" {
 		after, err := time.ParseDuration(*args.After)
 		if err != nil || after < 0 {
