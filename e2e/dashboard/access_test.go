@@ -135,6 +135,23 @@ func TestAnInvitationsLinkHasItsRoleAndEndsWithIt(t *testing.T) {
 	})
 }
 
+func TestRevokingLocalEndsItsLinksAndSessionsAndNobodyElses(t *testing.T) {
+	onEachStore(t, func(t *testing.T, m *machine) {
+		origin, link := m.serve()
+		local, guest, unused := m.visitor(), m.visitor(), m.run("hub", "link")
+		local.get(303, link)
+		guest.get(303, m.await(&m.start("hub", "invite", "guest", "--role", "operator").stderr, linkPattern))
+		m.run("hub", "revoke", "local")
+		local.get(401, origin)
+		local.get(401, unused)
+		guest.get(200, origin)
+		local.get(303, m.run("hub", "link"))
+		if m.start("hub", "invite", "local").wait() == nil {
+			t.Error("someone else was given the name local")
+		}
+	})
+}
+
 func TestOtherSitesAndOtherNamesAreRefused(t *testing.T) {
 	m := newMachine(t)
 	origin, link := m.serve("--behind-proxy", "--url", "https://hub.example")

@@ -62,6 +62,8 @@ func CheckInvite(req protocol.InviteRequest) error {
 	switch {
 	case !principalName().MatchString(req.Name):
 		return badRequest("the name %q must be up to 64 letters, digits, dots, hyphens and underscores, and begin with a letter or digit", req.Name)
+	case req.Name == Local.Name:
+		return badRequest("the name %s stands for whoever can open the store; choose another", req.Name)
 	case req.Role != "" && roleNamed(req.Role) == 0:
 		return badRequest("there is no role %q; use agent, operator or admin", req.Role)
 	case slices.ContainsFunc(req.Pools, func(pool string) bool { return strings.TrimSpace(pool) == "" || strings.Contains(pool, ":") }):
@@ -151,10 +153,13 @@ func (h *Hub) Tokens(ctx context.Context, _ Principal, _ struct{}) (*protocol.To
 }
 
 // Revoke ends a principal's token or code at once. Its leases then lapse like any silent runner's.
+// [Local] has neither, and loses its links and sessions.
 func (h *Hub) Revoke(ctx context.Context, _ Principal, req protocol.RevokeRequest) (*protocol.Ack, error) {
 	ack := &protocol.Ack{Reply: replyf("revoked %s", req.Name), OK: true}
 	return ack, explain(h.store.Update(ctx, func(tx *store.Tx) error {
 		switch p := tx.PrincipalNamed(req.Name); {
+		case req.Name == Local.Name:
+			ack.Reply = replyf("ended %d link(s) and session(s) of %s; `owenwork hub link` prints a new one", tx.DropLocalPasses(), req.Name)
 		case p == nil:
 			var names []string
 			for _, p := range tx.Principals() {

@@ -40,6 +40,16 @@ func (tx *Tx) pass(query, hash string) *Pass {
 	return p
 }
 
+// DropLocalPasses removes the passes that stand for no invitation, and counts them.
+func (tx *Tx) DropLocalPasses() (n int) {
+	for _, hash := range column[string](tx, `SELECT secret FROM passes ORDER BY secret`) {
+		if p := tx.Pass(hash); p != nil && p.Code == "" && tx.TakePass(hash) != nil {
+			n++
+		}
+	}
+	return n
+}
+
 // SetOrigin records where browsers reach the hub.
 func (tx *Tx) SetOrigin(origin string) {
 	tx.exec(`INSERT INTO dashboard (id, origin) VALUES (1, $1) ON CONFLICT (id) DO UPDATE SET origin = excluded.origin`, origin)
