@@ -10,6 +10,7 @@ import (
 	"net/http/httptest"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -78,20 +79,15 @@ func TestWhatAnAgentPrintsIsMasked(t *testing.T) {
 
 func TestASecretIsMaskedWhereverTheLogIsCut(t *testing.T) {
 	const secret = "made-up-secret"
-	for before := maxHeld - 2*len(secret); before < maxHeld+2*len(secret); before++ {
+	const text = "made-up " + secret + secret + " é and no end of line"
+	for size := 1; size <= len(text); size++ {
 		var got bytes.Buffer
 		log := maskedLog{to: &got, masker: process.NewMasker([]string{secret})}
-		padding, after := strings.Repeat("x", before), strings.Repeat("y", 3*len(secret))
-		fmt.Fprint(&log, padding)
-		for _, c := range secret + after {
-			fmt.Fprintf(&log, "%c", c)
+		for piece := range slices.Chunk([]byte(text), size) {
+			fmt.Fprintf(&log, "%s", piece)
 		}
-		if got.Len() == 0 {
-			t.Fatal("a long line is held whole")
-		}
-		fmt.Fprint(&log, "\n")
-		if got.String() != padding+"***"+after+"\n" {
-			t.Fatalf("after %d bytes: got %q", before, strings.TrimLeft(got.String(), "x"))
+		if strings.ReplaceAll(got.String(), "******", "***") != "made-up *** é and no end of line" {
+			t.Fatalf("in pieces of %d bytes: got %q", size, &got)
 		}
 	}
 }

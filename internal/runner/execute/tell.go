@@ -8,16 +8,13 @@ import (
 
 	"owenwork/internal/protocol"
 	"owenwork/internal/runner/lease"
+	"owenwork/internal/runner/logstream"
 	"owenwork/internal/runner/state"
 )
 
 // tell makes one attempt at what is left of an agent's answer, and drops each request that the hub has heard.
 // Its errors are those of [lease.Claim.Pay].
 func tell(ctx context.Context, claim lease.Claim, a *state.Answer) error {
-	for _, piece := range claim.LogEnd {
-		_ = claim.Client.AppendLog(ctx, protocol.AppendLogRequest{RunRef: claim.Run, LogPiece: piece}) // the answer matters more
-	}
-	claim.LogEnd = nil
 	if a.Usage != nil {
 		_, err := claim.Client.Usage(ctx, *a.Usage)
 		if status := protocol.StatusOf(err); err != nil && status != http.StatusNotFound && status != http.StatusBadRequest {
@@ -42,7 +39,7 @@ func tell(ctx context.Context, claim lease.Claim, a *state.Answer) error {
 func answerWith(ctx context.Context, claim lease.Claim, a *state.Answer) error {
 	for ; len(a.Submits) > 0; a.Submits = a.Submits[1:] {
 		req := a.Submits[0]
-		req.Holder = claim.Holder
+		req.Holder, req.Log, claim.LogEnd = claim.Holder, claim.LogEnd, nil
 		resp, err := claim.Client.Submit(ctx, req)
 		if err != nil {
 			return claim.Explain(ctx, err)
@@ -51,6 +48,8 @@ func answerWith(ctx context.Context, claim lease.Claim, a *state.Answer) error {
 			return err
 		}
 	}
+	// Only a submit can carry the end of the log.
+	logstream.Send(ctx, claim.Client, claim.Run, claim.LogEnd)
 	for ; len(a.Skips) > 0; a.Skips = a.Skips[1:] {
 		if closed, err := acknowledged(ctx, claim, claim.Client.Skip, &a.Skips[0]); err != nil || closed {
 			return err

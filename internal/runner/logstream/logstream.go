@@ -261,8 +261,15 @@ func (s *Stream) Finish(ctx context.Context) {
 	s.Drain(ctx)
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), finishTimeout)
 	defer cancel()
-	for _, piece := range s.End() {
-		if s.post(ctx, &piece) != nil {
+	Send(ctx, s.cfg.Client, s.cfg.Run, s.End())
+}
+
+// Send makes one brief attempt to deliver what [Stream.End] returned.
+func Send(ctx context.Context, client *protocol.Client, run protocol.RunRef, pieces []protocol.LogPiece) {
+	ctx, cancel := context.WithTimeout(ctx, sendTimeout)
+	defer cancel()
+	for _, piece := range pieces {
+		if client.AppendLog(ctx, protocol.AppendLogRequest{RunRef: run, LogPiece: piece}) != nil {
 			return
 		}
 	}
