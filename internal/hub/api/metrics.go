@@ -101,7 +101,7 @@ func (m *meter) read(r *http.Request, _ hub.Principal) (any, error) {
 		m.pools[pool] = true
 	}
 	for pool := range m.pools {
-		m.set.GetOrCreateGauge(series("queue_depth", "pool", pool), nil).Set(float64(load.Pools[pool].Steps))
+		m.set.GetOrCreateGauge(series("queue_depth", "pool", pool), nil).Set(float64(load.Pools[pool].Orders))
 		m.set.GetOrCreateGauge(series("queue_age_seconds", "pool", pool), nil).Set(load.Pools[pool].Age.Seconds())
 	}
 	m.set.GetOrCreateGauge("owenwork_needs_person", nil).Set(float64(load.Needs))

@@ -61,11 +61,14 @@ func (tx *Tx) observe(f *Flow, run *Run) {
 
 // A Backlog is what can be claimed from a pool.
 type Backlog struct {
-	// Steps counts a map once, however many of its elements are due.
-	Steps int
+	// Orders counts steps, and the elements of maps.
+	Orders int
 	// Age is how long the oldest has been on offer.
 	Age time.Duration
 }
+
+// maxSizedMaps bounds how many flows [Tx.Backlogs] reads. Any further map counts as one order.
+const maxSizedMaps = 500
 
 // Backlogs returns those of the pools that have one, leaving out what only an `up` serves.
 func (tx *Tx) Backlogs() map[string]Backlog {
@@ -76,7 +79,20 @@ func (tx *Tx) Backlogs() map[string]Backlog {
 	tx.scan(`SELECT queue, count(*), min(ready_at) FROM offers WHERE scope = '' AND ready_at <= $1 GROUP BY queue`,
 		[]any{tx.Now.UnixMilli()}, []any{&key, &steps, &oldest}, func() {
 			pool := parseQueue(key).Pool
-			pools[pool] = Backlog{pools[pool].Steps + steps, max(pools[pool].Age, tx.Now.Sub(time.UnixMilli(oldest)))}
+			pools[pool] = Backlog{pools[pool].Orders + steps, max(pools[pool].Age, tx.Now.Sub(time.UnixMilli(oldest)))}
 		})
+
+	type queued struct{ flow, step, queue string }
+	var maps []queued
+	var m queued
+	tx.scan(`SELECT (SELECT id FROM instances WHERE seq = instance), step, queue FROM offers
+		WHERE scope = '' AND ready_at <= $1 AND several LIMIT $2 + 0`,
+		[]any{tx.Now.UnixMilli(), maxSizedMaps}, []any{&m.flow, &m.step, &m.queue}, func() { maps = append(maps, m) })
+	for _, m := range maps {
+		if f, err := tx.Flow(m.flow); err == nil && f.Offers(m.step) {
+			pool := parseQueue(m.queue).Pool
+			pools[pool] = Backlog{pools[pool].Orders + max(f.Claimable(f.Def().Step(m.step), tx.Now)-1, 0), pools[pool].Age}
+		}
+	}
 	return pools
 }

@@ -47,10 +47,11 @@ func (tx *Tx) Offer(f *Flow, step string, queues []Queue, readyAt time.Time) {
 		return
 	}
 	tx.Withdraw(f, step)
+	def := f.Def().Step(step)
 	for _, queue := range queues {
-		tx.exec(`INSERT INTO offers (instance, step, queue, scope, ready_at, position) VALUES ($1, $2, $3, $4, $5, $6)
+		tx.exec(`INSERT INTO offers (instance, step, queue, scope, ready_at, position, several) VALUES ($1, $2, $3, $4, $5, $6, $7)
 			ON CONFLICT DO NOTHING`,
-			f.seq, step, queue.key(), f.Scope, readyAt.UnixMilli(), f.Def().Step(step).Index)
+			f.seq, step, queue.key(), f.Scope, readyAt.UnixMilli(), def.Index, def.Maps() && def.Parallel > 1)
 	}
 	f.offers[step], f.changed = readyAt, true
 }

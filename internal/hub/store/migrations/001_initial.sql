@@ -77,6 +77,8 @@ CREATE TABLE offers (
     scope    TEXT    NOT NULL,
     ready_at INTEGER NOT NULL,
     position INTEGER NOT NULL,
+    -- Whether the step is a map that several runs may work on at once.
+    several  BOOLEAN NOT NULL,
     PRIMARY KEY (instance, step, queue)
 ) WITHOUT ROWID;
 CREATE INDEX offers_by_queue ON offers (scope, queue, ready_at, instance, position);
