@@ -120,3 +120,19 @@ func TestExecWorksAnAgentsOrderOnlyWithAHarness(t *testing.T) {
 	s.run(0, "exec", claim(), "--origin", h.origin, s.stubAgent(`test -z "$OWENWORK_TOKEN" && `+answerA))
 	h.awaitDone(id)
 }
+
+func TestAnAnswerIsOneObjectAndMayBeginWithAByteOrderMark(t *testing.T) {
+	t.Parallel()
+	s := newSandbox(t)
+	s.write("job.yaml", "name: job\nsteps: [{name: work, body: Work., produces: [a], maxAttempts: 1}]")
+	s.env = append(s.env, "MADE_UP_TOKEN=made/up/secret")
+	s.write("first", `{"outputs": {"a": {}}} {"ask": "Or is it?"}`)
+	s.write("second", "\ufeff"+`{"outputs": {"a": {"saw": "made\/up\/secret"}}}`)
+	var result struct {
+		Artifacts map[string]struct{ Value struct{ Saw string } }
+	}
+	s.run(0, "up", "job.yaml", "--json", s.stubAgent(`if grep -q 'nothing after it'; then cat second; else cat first; fi > "$OWENWORK_OUTPUT"`)).decode(&result)
+	if saw := result.Artifacts["a"].Value.Saw; saw == "" || strings.Contains(saw, "secret") {
+		t.Errorf("it delivered %q", saw)
+	}
+}

@@ -5,6 +5,7 @@ import (
 	"path/filepath"
 	"syscall"
 	"testing"
+	"time"
 
 	"owenwork/internal/protocol"
 )
@@ -64,6 +65,56 @@ command: |
 		t.Errorf("it spent %s", got)
 	}
 	if got := s.git("show", result.Branches[0].Branch+":patch"); got != "fixed" {
+		t.Errorf("the branch has %q", got)
+	}
+}
+
+func TestAFailureThatContinuesIsCommitted(t *testing.T) {
+	t.Parallel()
+	s := newSandbox(t)
+	s.write("job.yaml", `name: job
+x: {owenwork: {worktree: instance}}
+steps:
+  - {name: lint, executor: command, command: "echo mended > patch; exit 1", produces: [linted], x: {owenwork: {onFailure: continue}}}
+`)
+	s.commitAll()
+	var result protocol.Status
+	var up struct{ Workflow string }
+	s.run(0, "up", "job.yaml", "--json").decode(&up)
+	s.run(0, "flow", "status", up.Workflow, "--json").decode(&result)
+	if b := result.Branches[0]; b.Detail != "" || s.git("show", b.Branch+":patch") != "mended" {
+		t.Errorf("got %+v", b)
+	}
+}
+
+func TestAStandingProxyKeepsABudgetAndClearsOldWorktrees(t *testing.T) {
+	t.Parallel()
+	s := newSandbox(t)
+	s.write("stub.yaml", `adapter: spawn-cli
+reports: [usd]
+command: |
+  mark; echo '{"costUsd": 0.4}' > {usage}
+  grep -q 'exited with code 7' || exit 7
+  echo fixed > patch; echo '{"outputs": {"patch": {}}}' > {output}
+`)
+	s.write("job.yaml", "name: job\nsteps:"+worktreeJob)
+	s.commitAll()
+	h := s.serve()
+	h.flow("push", "job.yaml")
+	id := h.flow("start", "job", "--budget-usd", "0.9").instance()
+	first := s.proxy("desk", h.origin, "--harness", "stub.yaml")
+	status := h.await(id, "the second attempt has read why the first failed", func(status *protocol.Status) bool { return status.Done })
+	if s.wantMarks("fix", "fix"); status.Cost.String() != "$0.80 of a budget of $0.90" {
+		t.Errorf("it spent %v", status.Cost)
+	}
+	first.signalGroup(syscall.SIGTERM)
+	first.wait()
+
+	link, old := filepath.Join(s.dir, ".owenwork", "worktrees", id[:11], ".git"), time.Now().Add(-25*time.Hour)
+	check(t, os.Chtimes(link, old, old))
+	s.proxy("desk", h.origin)
+	s.until("the worktree has gone", func() bool { _, err := os.Stat(filepath.Dir(link)); return err != nil })
+	if got := s.git("show", status.Branches[0].Branch+":patch"); got != "fixed" {
 		t.Errorf("the branch has %q", got)
 	}
 }

@@ -140,3 +140,17 @@ func TestCodexRunsSkillsWithinABudgetOfTokens(t *testing.T) {
 		t.Errorf("after %d requests it stopped at %s", len(model.sent()), d.Raw)
 	}
 }
+
+func TestASkillThatOutgrowsItsShareGoesOnInTheSameConversation(t *testing.T) {
+	m := newMachine(t)
+	m.provide("claude", func(t turn) act {
+		if len(t.prompts) == 1 {
+			return act{shell: "ls"}
+		}
+		return t.answer("blocked", "blocked", "escalate")
+	})
+	d := m.drive(m.workItem(), "--harness", "claude", "--budget-usd", "0.04")
+	if got := d.Get("[stopped,cost.attempts.#.share.usd]").Raw; got != `["waiting",[0.04]]` {
+		t.Errorf("it stopped at %s", d.Raw)
+	}
+}

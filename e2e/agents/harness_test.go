@@ -26,7 +26,7 @@ func (m *machine) up(args ...string) (status protocol.Status) {
 	out, _ := m.command("owenwork", append([]string{"up", "--json"}, args...)...).Output() // it exits 1 unless it is done
 	var result struct{ Workflow string }
 	m.check(json.Unmarshal(out, &result))
-	m.check(json.Unmarshal([]byte(m.owenwork("flow", "status", result.Workflow, "--json")), &status))
+	m.check(json.Unmarshal([]byte(m.owenwork("flow", "status", result.Workflow, "--json", "--db", ".owenwork/hub.db")), &status))
 	return status
 }
 
@@ -219,17 +219,23 @@ func TestGeminiCLIWorksAnOrderAsDocumented(t *testing.T) {
 	m.wantIn(model.sent()[0].model, "flash")
 }
 
-func TestAnAgentThatWouldNeverStopIsCappedAtItsShare(t *testing.T) {
-	for _, c := range [][]string{{"claude", "--budget-usd", "0.02"}, {"claude", "--budget-tokens", "4000"}, {"codex", "--budget-tokens", "4000"}} {
-		t.Run(c[0]+c[1], func(t *testing.T) {
+func TestAnAgentThatWouldNeverStopOvershootsItsBudgetAsDocumented(t *testing.T) {
+	// Each budget is a little less than eight responses.
+	for _, c := range []struct {
+		cli, flag, budget string
+		most              int
+	}{{"claude", "--budget-usd", "0.039", 8}, {"claude", "--budget-tokens", "8000", 8}, {"codex", "--budget-tokens", "8000", 9}} {
+		t.Run(c.cli+c.flag, func(t *testing.T) {
 			m := newMachine(t)
-			model := m.provide(c[0], func(turn) act { return act{shell: "sleep 0.3"} })
-			status := m.up(m.oneStep("x: {claude-code: {allowedTools: Bash}}"), "--harness", c[0], c[1], c[2])
+			model := m.provide(c.cli, func(turn) act { return act{shell: "sleep 0.5"} })
+			status := m.up(m.oneStep("x: {claude-code: {allowedTools: Bash}}"), "--harness", c.cli, c.flag, c.budget)
 			m.wantIn(status.Steps[0].Detail, "budget")
-			// Four responses use it up, and Codex records each only once its tools have run.
-			if n := len(model.sent()); n < 4 || n > 6 || !status.Cost.Exhausted() {
+			sent := model.sent()
+			if n := len(sent); n < 8 || n > c.most || !status.Cost.Exhausted() || len(status.Cost.Attempts) != 1 {
 				t.Errorf("the model was sent %d requests, which cost %+v", n, status.Cost)
 			}
+			// It began with half, and had the rest in the same conversation.
+			m.wantIn(strings.Join(sent[len(sent)-1].prompts, ""), "Do it.", "Go on with the task.")
 		})
 	}
 }
@@ -263,6 +269,25 @@ func TestTheBagReachesClaudeCode(t *testing.T) {
 		t.Errorf("the model was shown %v", shown)
 	}
 	m.output(m.command("ls", "made", "hooked"))
+}
+
+func TestTheBagsMCPServersAreStartedAndAllowed(t *testing.T) {
+	m := newMachine(t)
+	m.joinHub()
+	var results []string
+	m.provide("claude", func(turn) act { return act{} })
+	m.env = append(m.env, m.claudeModel(func(req *request) move {
+		if results = req.results(); len(results) == 0 {
+			return move{"mcp__desk__whats_next", `{"wait_ms": 5000}`}
+		}
+		return move{"StructuredOutput", done}
+	})...)
+	status := m.up(m.oneStep(`x: {claude-code: {mcpServers: [elsewhere,
+      {desk: {command: owenwork, args: [proxy, --mcp, --settle-margin, "0"], alwaysLoad: true}}]}}`), "--harness", "claude")
+	if !status.Done {
+		t.Fatalf("it stopped at %+v", status.Steps)
+	}
+	m.wantIn(results[0], m.instance)
 }
 
 func TestAnAgentEditsItsWorktreeAndNotTheCheckout(t *testing.T) {

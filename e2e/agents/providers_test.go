@@ -163,6 +163,8 @@ analytics.enabled = false
 feedback.enabled = false
 features.plugins = false
 features.apps = false
+# Its sandbox puts an empty .git in each writable root, and leaves that there if it is stopped.
+sandbox_workspace_write.exclude_slash_tmp = true
 [model_providers.mock]
 name = "mock"
 base_url = "%s/v1"

@@ -193,7 +193,7 @@ func TestABudgetCountsFailuresAcrossRestartsUntilItIsRaised(t *testing.T) {
 	failing := r.with("SAYS=fail", `MEANWHILE=trap '' INT; test $(wc -l <.git/calls) != 2 || kill -INT $PPID`)
 	failing.drive(id, "waiting", "--harness", "paid", "--budget-usd", "1")
 	d := failing.drive(id, "budget", "--harness", "paid")
-	r.equal(d.Get("cost.[spent.usd,attempts.#.share.usd,attempts.#.spent.usd]|@ugly").Raw, `[1.2,[1,0.6,0.2],[0.4,0.4,0.4]]`)
+	r.equal(d.Get("cost.[spent.usd,attempts.#.share.usd,attempts.#.spent.usd]|@ugly").Raw, `[1.2,[0.5,0.6,0.2],[0.4,0.4,0.4]]`)
 	r.contains(r.read(".git/calls"), "--max-budget-usd 0.2")
 	r.contains(r.read(".git/calls"), "Bash(true) Bash(true *)")
 	r.contains(r.ok("status", id).stdout, "$1.20, 3,000 tokens of a budget of $1.00; the budget is spent")
@@ -219,7 +219,7 @@ func TestACommandThatReportsItsUsageKeepsABudget(t *testing.T) {
 	r.agent(`echo '{"costUsd": 0.4}' >{usage}; echo {budget_usd} >>.git/shares; agent {output}`)
 	r.edit(".ox-agent/integrations/agent.yaml", "default:", "reports: [usd]\ndefault:")
 	r.equal(r.drive(id, "budget", "--budget-usd", "1").Get("cost.spent.usd").Raw, "1.2")
-	r.equal(r.read(".git/shares"), "1\n0.6\n0.2\n")
+	r.equal(r.read(".git/shares"), "0.5\n0.3\n0.1\n")
 	r.ok("doctor")
 }
 
@@ -231,14 +231,13 @@ func TestARunThatDiesIsChargedItsShare(t *testing.T) {
 	r.check(cmd.Start())
 	cue.AwaitBegun()
 	r.refused("another command is driving", "drive", id, "--harness", "paid")
-	r.equal(r.get("cost.reserved.usd", "status", id), "3")
+	r.equal(r.get("cost.reserved.usd", "status", id), "1.5")
 	r.check(cmd.Process.Kill())
 	_ = cmd.Wait() // It was killed.
 
-	d := r.drive(id, "budget", "--harness", "paid")
+	d := r.drive(id, "waiting", "--harness", "paid")
 	cue.AwaitGone()
-	r.equal(d.Get("cost.attempts.#.[spent.usd,assumed]").Raw, `[[3,true]]`)
-	r.equal(r.drive(id, "waiting", "--harness", "paid", "--budget-usd", "4").Get("cost.spent.usd").Raw, "3.4")
+	r.equal(d.Get("cost.[spent.usd,attempts.0.assumed]").Raw, `[1.9,true]`)
 }
 
 func TestDriveWaitsOutAProvidersLimit(t *testing.T) {

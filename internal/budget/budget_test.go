@@ -21,7 +21,8 @@ func TestShare(t *testing.T) {
 		refused       bool
 	}{
 		{name: "no budget sets no cap", account: budget.Account{Spent: usd(9)}, ways: 4, dearest: usd(3)},
-		{name: "a lone run has all that is left", account: budget.Account{Limit: usd(1), Spent: usd(0.4)}, ways: 1, want: usd(0.6)},
+		{name: "a lone run has half of what is left", account: budget.Account{Limit: usd(1), Spent: usd(0.4)}, ways: 1, want: usd(0.3)},
+		{name: "one that joins it has the rest", account: budget.Account{Limit: usd(1), Reserved: usd(0.5)}, ways: 1, want: usd(0.5)},
 		{name: "runs split what is free", account: budget.Account{Limit: usd(10), Spent: usd(1), Reserved: usd(3)}, ways: 3, want: usd(2)},
 		{name: "a share has room for a like run", account: budget.Account{Limit: usd(10)}, ways: 10, dearest: usd(2), want: usd(4)},
 		{name: "a run waits for a useful share", account: budget.Account{Limit: usd(10), Reserved: usd(9)}, ways: 1, dearest: usd(2), refused: true},
@@ -50,6 +51,17 @@ func TestRunsThatKeepToTheirSharesKeepToTheBudget(t *testing.T) {
 				} else if ok {
 					live, a.Reserved = append(live, share), a.Reserved.Plus(share)
 				}
+			},
+			"raise": func(t *rapid.T) {
+				if len(live) == 0 {
+					t.Skip()
+				}
+				i := rapid.IntRange(0, len(live)-1).Draw(t, "run")
+				raised := a.Raise(budget.Meter{Share: live[i], Used: live[i]})
+				if full := a.Spent.Plus(a.Reserved).Reaches(a.Limit); full != (raised == live[i]) || a.Raise(budget.Meter{Share: raised, Used: usd(0)}) != raised {
+					t.Fatalf("%+v raised %v to %v", a, live[i], raised)
+				}
+				a.Reserved, live[i] = a.Reserved.Minus(live[i]).Plus(raised), raised
 			},
 			"end": func(t *rapid.T) {
 				if len(live) == 0 {

@@ -1,6 +1,7 @@
 package harness
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
@@ -22,6 +23,9 @@ const (
 	maxOutput = 30 << 20
 )
 
+// bom is what some programs begin a text file with.
+var bom = []byte("\ufeff")
+
 // ErrNoAnswer says that the agent finished and gave nothing.
 var ErrNoAnswer = errors.New("the agent ended without an answer")
 
@@ -35,7 +39,15 @@ func Converse(ctx context.Context, adapter Adapter, job Job, check func(answer [
 			whole.Spent(total.Usage.Plus(u))
 		}
 	}
-	for try := 1; ; try++ {
+	// affords reports whether the job may spend more, once it has asked for that if need be.
+	affords := func() bool {
+		used := total.Usage.Amount()
+		if used.Reaches(whole.Budget) && total.Final && whole.Raise != nil {
+			whole.Budget = whole.Budget.Max(whole.Raise(used))
+		}
+		return !used.Reaches(whole.Budget)
+	}
+	for answers := 0; ; {
 		if err := os.Remove(job.OutputPath()); err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return total, fmt.Errorf("cannot remove the earlier answer: %w", errors.Unwrap(err))
 		}
@@ -44,39 +56,51 @@ func Converse(ctx context.Context, adapter Adapter, job Job, check func(answer [
 		if _, late := errors.AsType[timedOut](err); late && whole.Timeout > 0 {
 			err = timedOut(whole.Timeout)
 		}
-		if err != nil {
+		switch capped := errors.Is(err, ErrOverBudget) && total.Usage.Amount().Reaches(whole.Budget); {
+		case capped && result.Conversation.ID != "" && affords():
+			fmt.Fprintf(job.Log, "its share of the budget is raised to %v\n", whole.Budget)
+			job.Prompt = "You were paused for a moment, and your last tool call may not have finished. Go on with the task.\n"
+		case err != nil:
 			return total, total.explain(err)
-		}
-		answer, refusal := answerOf(job, result)
-		if refusal == nil {
-			if refusal = check(answer); refusal == nil {
+		default:
+			answer, refusal := checked(job, result, check)
+			if refusal == nil {
 				total.Output = answer
 				return total, nil
 			}
-			refusal = fmt.Errorf("the answer was refused: %w", refusal)
+			fmt.Fprintln(job.Log, refusal)
+			_, deaf := adapter.(webhook) // it is sent the packet, which cannot say what was wrong
+			if answers++; answers == maxAnswers || deaf || result.Conversation.ID == "" && errors.Is(refusal, ErrNoAnswer) {
+				return total, total.explain(refusal)
+			} else if !affords() {
+				return total, fmt.Errorf("%w, and %w", ErrOverBudget, refusal)
+			}
+			job.Prompt = fmt.Sprintf("This is not finished: %v\n\nKeep the work that you have done, and give the whole answer again as one JSON object.\n", refusal)
+			if result.Conversation.ID == "" {
+				job.Prompt = fmt.Sprintf("%s\n# Your last try\n\nYou answered:\n\n%.4000s\n\n%s", whole.Prompt, answer, job.Prompt)
+			}
 		}
-		fmt.Fprintln(job.Log, refusal)
 
-		job.Budget = whole.Budget.Minus(total.Usage.Amount())
-		_, deaf := adapter.(webhook) // it is sent the packet, which cannot say what was wrong
-		switch {
-		case try == maxAnswers, deaf, result.Conversation.ID == "" && errors.Is(refusal, ErrNoAnswer):
-			return total, total.explain(refusal)
-		case ctx.Err() != nil:
+		job.Resume, job.Budget = result.Conversation, whole.Budget.Minus(total.Usage.Amount())
+		if ctx.Err() != nil {
 			return total, ErrInterrupted
-		case total.Usage.Amount().Reaches(whole.Budget):
-			return total, fmt.Errorf("%w, and %w", ErrOverBudget, refusal)
-		case whole.Timeout > 0:
+		} else if whole.Timeout > 0 {
 			if job.Timeout = whole.Timeout - time.Since(began); job.Timeout <= 0 {
 				return total, timedOut(whole.Timeout)
 			}
 		}
-		job.Resume = result.Conversation
-		job.Prompt = fmt.Sprintf("This is not finished: %v\n\nKeep the work that you have done, and give the whole answer again as one JSON object.\n", refusal)
-		if job.Resume.ID == "" {
-			job.Prompt = fmt.Sprintf("%s\n# Your last try\n\nYou answered:\n\n%.4000s\n\n%s", whole.Prompt, answer, job.Prompt)
-		}
 	}
+}
+
+// checked returns the agent's answer, and why it will not do.
+func checked(job Job, result Result, check func([]byte) error) (answer []byte, refusal error) {
+	if answer, refusal = answerOf(job, result); refusal != nil {
+		return nil, refusal
+	}
+	if err := check(answer); err != nil {
+		return answer, fmt.Errorf("the answer was refused: %w", err)
+	}
+	return answer, nil
 }
 
 func (r *Result) add(next Result) {
@@ -118,7 +142,8 @@ func answerOf(job Job, result Result) ([]byte, error) {
 		return nil, ErrNoAnswer
 	case len(answer) > maxOutput:
 		return nil, fmt.Errorf("%s is over %d MiB; put the data in files and pass their paths", OutputFile, maxOutput>>20)
-	case !json.Valid(answer):
+	}
+	if answer = bytes.TrimPrefix(answer, bom); !json.Valid(answer) {
 		return newMasker().Mask(answer, 0), nil
 	}
 	return newMasker().MaskJSON(answer), nil

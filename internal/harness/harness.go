@@ -63,6 +63,9 @@ type Job struct {
 	Timeout, IdleTimeout time.Duration
 	// Budget is what this job may spend, whatever the conversation has spent before. Zero sets no cap.
 	Budget budget.Amount
+	// Raise, if not nil, is told what a job has used once that reaches its Budget, and returns a new
+	// Budget. If that is higher, [Converse] has the conversation go on.
+	Raise func(used budget.Amount) budget.Amount
 	// Spent, if not nil, is told the job's usage so far whenever that grows. It must not block.
 	Spent func(Usage)
 

@@ -1,6 +1,7 @@
 package harness
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/json"
 	"fmt"
@@ -50,6 +51,7 @@ func (spawner) usage(job Job) (usage Usage, complete bool) {
 	if err == nil && len(text) == 0 {
 		return Usage{}, false
 	}
+	text = bytes.TrimPrefix(text, bom)
 	var given struct{ CostUSD, InputTokens, OutputTokens *float64 }
 	if err := cmp.Or(err, json.Unmarshal(text, &usage), json.Unmarshal(text, &given), usage.Amount().Check()); err != nil {
 		fmt.Fprintf(job.Log, "cannot use %s: %v\n", usageFile, err)

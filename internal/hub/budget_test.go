@@ -50,7 +50,7 @@ func (b *bench) listTests(n int) {
 func TestFailedAttemptsSpendTheBudgetAcrossRestarts(t *testing.T) {
 	scenario(t, fixAgent, func(b *bench) {
 		b.allow(usd(1))
-		for _, share := range []float64{1, 0.6, 0.2} {
+		for _, share := range []float64{0.5, 0.6, 0.2} {
 			run := b.take("fix")
 			equal(b, b.order(run).Order.Share, usd(share))
 			b.spend(run, usd(0.4), true)
@@ -94,12 +94,13 @@ func TestARunThatDiesIsChargedItsShareUntilItsFigureComes(t *testing.T) {
 		run := b.take("fix")
 		b.spend(run, usd(0.1), false)
 		b.pass(hub.DefaultLeaseTTL + time.Second)
-		b.stands("budget: fix=budget")
+		b.stands("running: fix=ready")
+		equal(b, b.status().Cost.Spent, usd(0.5))
 		equal(b, b.status().Cost.Attempts[1].Assumed, true)
 
 		b.spend(run, usd(0.25), true)
 		equal(b, b.status().Cost.Spent, usd(0.25))
-		equal(b, b.order(b.take("fix")).Order.Share, usd(0.75))
+		equal(b, b.order(b.take("fix")).Order.Share, usd(0.5))
 	})
 }
 
@@ -113,7 +114,19 @@ func TestAProvidersLimitCostsOnlyWhatWasSpent(t *testing.T) {
 		b.pass(29 * time.Second)
 		b.offered()
 		b.pass(2 * time.Second)
-		equal(b, b.order(b.take("fix")).Order.Share, usd(1))
+		equal(b, b.order(b.take("fix")).Order.Share, usd(0.5))
+	})
+}
+
+func TestAShareThatIsUsedUpIsRaisedWhileTheBudgetLasts(t *testing.T) {
+	scenario(t, fixAgent, func(b *bench) {
+		b.allow(usd(1))
+		run := b.take("fix")
+		for _, c := range [][2]float64{{0.4, 0.5}, {0.6, 1}, {0.6, 1}, {1.1, 1}} {
+			equal(b, ok(b.hub.RaiseShare(b.ctx, runner, protocol.UsageRequest{RunRef: run, Used: usd(c[0])}))(b).Share, usd(c[1]))
+			b.restart(0)
+			equal(b, b.order(run).Order.Share, usd(c[1]))
+		}
 	})
 }
 

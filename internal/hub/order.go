@@ -1,6 +1,7 @@
 package hub
 
 import (
+	"slices"
 	"strings"
 
 	"owenwork/internal/engine"
@@ -42,7 +43,26 @@ func packet(f *store.Flow, run *engine.Run) *protocol.Order {
 		order.Outputs = append(order.Outputs, debt.Path)
 		order.Owes = append(order.Owes, owed)
 	}
+	if kind(step) == protocol.KindAgent && len(order.Owes) > 0 {
+		order.Owes[0].Reasons = append(order.Owes[0].Reasons, lastFailure(f, run)...)
+	}
 	return order
+}
+
+// lastFailure says why the attempt before run failed, unless a hold has put that among its output's reasons.
+func lastFailure(f *store.Flow, run *engine.Run) []protocol.Reason {
+	const most = 4 << 10
+	for _, r := range slices.Backward(f.History(engine.Task{Step: run.Step, Key: run.Key})) {
+		switch last := f.Run(r.ID); {
+		case r.Live(), r.Outcome == engine.Released: // which is no attempt
+		case last.Setback == nil || last.Setback.Kind != store.Failed || last.Setback.Settled:
+			return nil
+		default:
+			text := "The last attempt failed: " + clip(withTail(last.Note, last.Setback.Tail), most)
+			return []protocol.Reason{{At: protocol.At(last.EndedAt), Action: "retry", Kind: string(engine.Failure), By: engine.Engine, Text: text}}
+		}
+	}
+	return nil
 }
 
 func reasons(list []engine.Reason) []protocol.Reason {

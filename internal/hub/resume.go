@@ -55,6 +55,8 @@ type Plan struct {
 	BelowInput, BelowEdit []string
 	// Outdated are the ids of live runs that must end first, and Unsafe their irreversible steps.
 	Outdated, Unsafe []string
+	// Moved are irreversible steps that have run, and might again in the place that an edit has taken them to.
+	Moved []string
 	// Budget is the one that it would have.
 	Budget budget.Amount
 	// Cancelled says that there is nothing to resume.
@@ -78,11 +80,14 @@ func (plan *Plan) add(f *store.Flow, job Job, fromInputs, fromEdits []string) {
 	def, prefix := job.def(f), callers(f)
 	edits, children := edited(f, def), callees(f, def)
 	childOf := func(step *workflow.Step) *store.Flow {
-		if step.Call == nil {
-			return nil
+		if step.Call != nil {
+			if child := children[step.Produces[0].Name]; child != nil && child.Def().Name == step.Call.Def {
+				return child
+			}
 		}
-		return children[step.Produces[0].Name]
+		return nil
 	}
+	plan.Moved = append(plan.Moved, moved(f, def)...)
 	for _, step := range edits {
 		if old := f.Def().Step(step.Name); old != nil && (old.Maps() || lastRun(f, engine.Task{Step: step.Name}) != nil) {
 			plan.Edited = append(plan.Edited, prefix+step.Name)

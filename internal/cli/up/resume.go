@@ -67,6 +67,9 @@ func (s *session) checkPlan(plan hub.Plan) error {
 	case len(plan.Unsafe) > 0:
 		return fmt.Errorf("%s is still running and cannot be undone, but %s has changed it; put the step back as it was until it has ended",
 			display.List(plan.Unsafe), s.Up.File)
+	case len(plan.Moved) > 0:
+		return fmt.Errorf("%s has run and cannot be undone, and an edit to the calls of %s could make it run again; put those back as they were, or start again:\n  %s",
+			display.List(plan.Moved), s.Up.File, s.sameWith("--new"))
 	case len(plan.BelowInput) > 0:
 		return fmt.Errorf("the terminal step %s has already run on the old value of an --input that has changed; give the old value to resume, or start again:\n  %s",
 			display.List(plan.BelowInput), s.sameWith("--new"))

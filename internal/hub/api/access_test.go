@@ -43,6 +43,7 @@ func TestWhoMayCallWhat(t *testing.T) {
 		"POST /api/skip":             {`"path":"out"`, ownRun},
 		"POST /api/retract":          {`"path":"seed"`, ownRun},
 		"POST /api/alarm":            {"", ownRun},
+		"POST /api/raise_share":      {"", ownRun},
 		"POST /api/usage":            {"", ownRun},
 		"POST /api/append_log":       {`"end":1,"data":"eA=="`, ownRun},
 		"POST /api/attempts":         {"", operators},

@@ -23,6 +23,7 @@ func routes(h *hub.Hub) []route {
 		{"POST /api/ask", hub.Agent, verb(h.Ask)},
 		{"POST /api/fail", hub.Agent, verb(h.Fail)},
 		{"POST /api/usage", hub.Agent, verb(h.Usage)},
+		{"POST /api/raise_share", hub.Agent, verb(h.RaiseShare)},
 		{"POST /api/emit", hub.Agent, verb(h.Emit)},
 		{"POST /api/skip", hub.Agent, verb(h.Skip)},
 		{"POST /api/retract", hub.Agent, verb(h.Retract)},

@@ -11,6 +11,7 @@ import (
 	"os"
 	"path/filepath"
 
+	"owenwork/internal/budget"
 	"owenwork/internal/harness"
 	"owenwork/internal/process"
 	"owenwork/internal/protocol"
@@ -37,7 +38,7 @@ func (w *Worker) delegate(ctx context.Context, slot *state.Slot, order *protocol
 	}
 	log.Info("starting an agent", "step", order.Step, "harness", w.cfg.Harness.Name, "dir", workdir(order))
 	meter := startMeter(ctx, w.cfg.Client, slot.RunRef)
-	answer, result, failure := w.converse(ctx, slot, order, printed, meter.set, log)
+	answer, result, failure := w.converse(ctx, slot, order, printed, meter, log)
 	slot.Progress.Group = process.Group{}
 	meter.stop()
 
@@ -69,7 +70,7 @@ func (w *Worker) delegate(ctx context.Context, slot *state.Slot, order *protocol
 	return nil
 }
 
-func (w *Worker) converse(ctx context.Context, slot *state.Slot, order *protocol.Order, printed io.Writer, spent func(harness.Usage), log *slog.Logger) (
+func (w *Worker) converse(ctx context.Context, slot *state.Slot, order *protocol.Order, printed io.Writer, meter *meter, log *slog.Logger) (
 	answer *state.Answer, _ harness.Result, _ error,
 ) {
 	tree, err := worktree.Enter(ctx, order, log)
@@ -81,7 +82,8 @@ func (w *Worker) converse(ctx context.Context, slot *state.Slot, order *protocol
 	if err := cmp.Or(err, w.cfg.Harness.Measures(order.Share), checkWorkdir(order), jobErr); err != nil {
 		return nil, harness.Result{Final: true}, err
 	}
-	job.Log, job.Spent = printed, spent
+	job.Log, job.Spent = printed, meter.set
+	job.Raise = func(used budget.Amount) budget.Amount { return meter.raise(ctx, used) }
 	result, err := harness.Converse(ctx, adapter, job, func(text []byte) (refusal error) {
 		if json.Valid(text) {
 			text = w.masker.MaskJSON(text)

@@ -27,7 +27,7 @@ type answer struct {
 // hub would, while the agent can still correct it and before any part is delivered.
 func readAnswer(run protocol.RunRef, order *protocol.Order, text []byte) (*state.Answer, error) {
 	var a answer
-	decoder := json.NewDecoder(bytes.NewReader(bytes.TrimPrefix(text, []byte("\ufeff"))))
+	decoder := json.NewDecoder(bytes.NewReader(text))
 	decoder.DisallowUnknownFields()
 	if err := decoder.Decode(&a); err != nil {
 		if e, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
@@ -37,6 +37,8 @@ func readAnswer(run protocol.RunRef, order *protocol.Order, text []byte) (*state
 	}
 	asks, delivers := strings.TrimSpace(a.Ask) != "", len(a.Outputs)+len(a.Skip) > 0
 	switch {
+	case !json.Valid(text): // what follows an approval may take it back
+		return nil, errors.New("it must be one JSON object, with nothing after it")
 	case asks && a.Reject != nil, delivers && (asks || a.Reject != nil):
 		return nil, errors.New(`give only one of "outputs", "reject" and "ask"`)
 	case asks:

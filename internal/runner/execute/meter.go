@@ -5,6 +5,7 @@ import (
 	"sync"
 	"time"
 
+	"owenwork/internal/budget"
 	"owenwork/internal/harness"
 	"owenwork/internal/protocol"
 )
@@ -16,6 +17,7 @@ const lastReport = 2 * time.Second
 // A report may be lost: the next one is a total, and the final one goes with the result.
 type meter struct {
 	client *protocol.Client
+	run    protocol.RunRef
 	latest chan harness.Usage
 	stop   func()
 }
@@ -23,7 +25,7 @@ type meter struct {
 func startMeter(ctx context.Context, client *protocol.Client, run protocol.RunRef) *meter {
 	ctx, cancel := context.WithCancel(ctx)
 	var sending sync.WaitGroup
-	m := &meter{client: client, latest: make(chan harness.Usage, 1)}
+	m := &meter{client: client, run: run, latest: make(chan harness.Usage, 1)}
 	sending.Go(func() {
 		for usage := range m.latest {
 			_, _ = client.Usage(ctx, protocol.UsageRequest{RunRef: run, Used: usage.Amount()})
@@ -51,6 +53,15 @@ func (m *meter) drop() {
 	case <-m.latest:
 	default:
 	}
+}
+
+// raise asks for a larger share. If the hub cannot say, the agent stops at the one it has, and loses no attempt.
+func (m *meter) raise(ctx context.Context, used budget.Amount) budget.Amount {
+	reply, err := m.client.RaiseShare(ctx, protocol.UsageRequest{RunRef: m.run, Used: used})
+	if err != nil {
+		return budget.Amount{}
+	}
+	return reply.Share
 }
 
 // last reports on a run that has no result, even if ctx has ended. If that fails, the run is charged its share.

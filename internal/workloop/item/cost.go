@@ -8,6 +8,19 @@ func (it *Item) charge(c Charge) {
 	}
 }
 
+func (it *Item) raise(r Raise) {
+	if run := it.Run(r.Run); run != nil && r.Share.Check() == nil {
+		run.Share = r.Share
+	}
+}
+
+// RaisedShare returns the share of a run whose agent has used this much and asks for more.
+func (it *Item) RaisedShare(run *Run, used budget.Amount) budget.Amount {
+	a := it.Account()
+	a.Spent, a.Reserved = a.Spent.Plus(used), a.Reserved.Minus(run.Share).Plus(run.Share.Minus(used))
+	return a.Raise(budget.Meter{Share: run.Share, Used: used})
+}
+
 // Meter returns what is known of the run's spending.
 func (r *Run) Meter() budget.Meter {
 	if r.charge == nil {

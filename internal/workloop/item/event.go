@@ -22,6 +22,7 @@ const (
 	EventFailed    = "skill.failed"
 
 	EventBudgetSet = "budget.set"
+	EventRaised    = "budget.share_raised"
 	EventCharged   = "budget.charged"
 	EventTested    = "tests.completed"
 
@@ -75,6 +76,12 @@ type Block struct {
 // A Return is the data of [EventSentBack]: the implementation is to be done again.
 type Return struct {
 	Reason string `json:"reason"`
+}
+
+// A Raise is the data of [EventRaised]: all that a run's agent may now spend.
+type Raise struct {
+	Run   string        `json:"run_id"`
+	Share budget.Amount `json:"share"`
 }
 
 // A Charge is the data of [EventCharged], which follows the end of a run's agent.

@@ -102,6 +102,8 @@ func (it *Item) Apply(e journal.Event) {
 		it.returns++
 	case EventBudgetSet:
 		it.Budget = data[budget.Amount](e)
+	case EventRaised:
+		it.raise(data[Raise](e))
 	case EventCharged:
 		it.charge(data[Charge](e))
 	case EventPipelineCompleted:

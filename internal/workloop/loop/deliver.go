@@ -11,6 +11,7 @@ import (
 	"slices"
 	"time"
 
+	"owenwork/internal/budget"
 	"owenwork/internal/harness"
 	"owenwork/internal/workloop/item"
 	"owenwork/internal/workloop/journal"
@@ -39,16 +40,45 @@ type report struct {
 	err    error
 }
 
+// A plea asks for a larger share for a run that has used its own.
+type plea struct {
+	*Handover
+	used  budget.Amount
+	share chan budget.Amount
+}
+
+// raiseShare journals a larger share, if the budget has one, before the agent may spend it.
+func (l *Loop) raiseShare(ctx context.Context, p plea) error {
+	share := p.Share
+	_, err := l.update(ctx, p.Item, func(c *change) error {
+		if run := c.item.Run(p.ID); run != nil && run.Spending() {
+			if share = c.item.RaisedShare(run, p.used); share != run.Share {
+				c.record(item.EventRaised, journal.ByProgram, item.Raise{Run: p.ID, Share: share})
+			}
+		}
+		return nil
+	})
+	if err == nil {
+		p.Share = share
+	}
+	return err
+}
+
 // deliver dispatches the claimed runs, and records each cost and failure as it comes.
 func (l *Loop) deliver(ctx context.Context, via courier, runs []*Handover) error {
 	claimed := slices.DeleteFunc(slices.Clone(runs), func(h *Handover) bool { return h.claim == nil })
-	reports := make(chan report)
+	reports, pleas := make(chan report), make(chan plea)
 	for _, h := range claimed {
 		own, stop := context.WithCancelCause(ctx)
 		h.stop = stop
 		if l.driver != nil {
 			l.driver.starting(h)
 			h.job.Env = l.driver.env()
+		}
+		h.job.Raise = func(used budget.Amount) budget.Amount {
+			p := plea{h, used, make(chan budget.Amount)}
+			pleas <- p
+			return <-p.share
 		}
 		go func() {
 			defer stop(nil)
@@ -66,6 +96,9 @@ func (l *Loop) deliver(ctx context.Context, via courier, runs []*Handover) error
 		select {
 		case <-poll.C:
 			l.stopCancelled(ctx, claimed)
+		case p := <-pleas:
+			errs = append(errs, l.raiseShare(context.WithoutCancel(ctx), p))
+			p.share <- p.Share
 		case r := <-reports:
 			if left--; r.err != nil || meters(via.Integration) {
 				errs = append(errs, l.recordReport(context.WithoutCancel(ctx), r, meters(via.Integration)))
