@@ -73,7 +73,8 @@ func (c *sqlite) begin(write bool) error {
 func (c *sqlite) send(s statement) (err error) {
 	compiled := c.statements[s.query]
 	if compiled == nil {
-		if compiled, err = c.conn.PrepareContext(context.Background(), s.query); err != nil {
+		// To SQLite $2 is a name, and takes the first argument if it comes first. ?2 is a number.
+		if compiled, err = c.conn.PrepareContext(context.Background(), strings.ReplaceAll(s.query, "$", "?")); err != nil {
 			return err
 		}
 		c.statements[s.query] = compiled
