@@ -87,3 +87,14 @@ func TestNodesNeverOverlapAndEdgesRunDown(t *testing.T) {
 		}
 	})
 }
+
+func TestAWideFanOutIsNoWiderThanOneRowAndTwoLanes(t *testing.T) {
+	const n = 60
+	g := &protocol.Graph{Nodes: make([]protocol.Node, n+2)}
+	for i := 1; i <= n; i++ {
+		g.Edges = append(g.Edges, protocol.Edge{From: 0, To: i}, protocol.Edge{From: i, To: n + 1})
+	}
+	if got, want := Draw(g).Width, perRow*NodeWidth+2*laneWidth+(perRow+1)*gap+2*margin; got > want {
+		t.Errorf("it is %d wide, want at most %d", got, want)
+	}
+}

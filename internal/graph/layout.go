@@ -35,7 +35,7 @@ type Drawing struct {
 // A Point is a place in a drawing.
 type Point struct{ X, Y int }
 
-// A slot is the room in a row for a node, or for the lane in which all its edges pass that row.
+// A slot is the room in a row for a node, or for a lane in which edges pass that row.
 type slot struct {
 	width  int
 	centre int
@@ -50,45 +50,86 @@ func Draw(g *protocol.Graph) Drawing {
 	}
 	rowOf, rowCount := assignRows(parents)
 
-	// Each node's trail is its slot, and then its lanes in the rows below.
-	rows, trails := make([][]*slot, rowCount), make([][]*slot, len(g.Nodes))
-	extend := func(node int, s *slot) {
-		row := rowOf[node] + len(trails[node])
-		rows[row], trails[node] = append(rows[row], s), append(trails[node], s)
-	}
+	rows, slots := make([][]*slot, rowCount), make([]*slot, len(g.Nodes))
 	for node := range g.Nodes {
-		extend(node, &slot{width: NodeWidth})
+		slots[node] = &slot{width: NodeWidth}
+		rows[rowOf[node]] = append(rows[rowOf[node]], slots[node])
 	}
-	for _, edge := range g.Edges {
-		span := rowOf[edge.To] - rowOf[edge.From]
-		for n := len(trails[edge.From]); n < span; n++ {
-			extend(edge.From, &slot{width: laneWidth, above: trails[edge.From][n-1 : n : n]})
-		}
-		if span > 0 {
-			trails[edge.To][0].above = append(trails[edge.To][0].above, trails[edge.From][span-1])
-		}
-	}
+	routes := route(g.Edges, slots, rowOf, rows)
 
+	width := 0
+	for _, row := range rows {
+		width = max(width, breadth(row))
+	}
+	// Twice a node's width lets a small graph be straight, and no more keeps a large one from drifting sideways.
+	width = max(width, 2*NodeWidth+gap)
 	left, right := 0, 0
 	for _, row := range rows {
-		spread(row)
+		spread(row, width)
 		first, last := row[0], row[len(row)-1]
 		left, right = min(left, first.centre-first.width/2), max(right, last.centre+last.width/2)
 	}
 	d := Drawing{Width: right - left + 2*margin, Height: (rowCount-1)*rowPitch + NodeHeight + 2*margin}
 	top := func(s *slot, row int) Point { return Point{s.centre - left + margin, row*rowPitch + margin} }
-	for node, trail := range trails {
-		p := top(trail[0], rowOf[node])
+	for node, s := range slots {
+		p := top(s, rowOf[node])
 		d.Corners = append(d.Corners, Point{p.X - NodeWidth/2, p.Y})
 	}
-	for _, edge := range g.Edges {
+	for i, edge := range g.Edges {
 		var stops []Point
-		for row := rowOf[edge.From]; row < rowOf[edge.To]; row++ {
-			stops = append(stops, top(trails[edge.From][row-rowOf[edge.From]], row))
+		for n, s := range routes[i] {
+			stops = append(stops, top(s, rowOf[edge.From]+n))
 		}
-		d.Paths = append(d.Paths, path(append(stops, top(trails[edge.To][0], rowOf[edge.To]))))
+		d.Paths = append(d.Paths, path(stops))
 	}
 	return d
+}
+
+// route returns the slots that each edge passes, one a row, and adds its lanes to the rows.
+// The edges in a lane all come from one node or all go to one, so sharing it is never ambiguous.
+func route(edges []protocol.Edge, slots []*slot, rowOf []int, rows [][]*slot) (routes [][]*slot) {
+	long := make([]int, len(slots)) // by node, how many of its edges pass a row
+	for _, edge := range edges {
+		if rowOf[edge.To]-rowOf[edge.From] > 1 {
+			long[edge.From]++
+		}
+	}
+	type place struct {
+		node, row int
+		inward    bool
+	}
+	lanes := map[place]*slot{}
+	for _, edge := range edges {
+		at := place{node: edge.From}
+		if long[edge.From] == 1 {
+			at = place{node: edge.To, inward: true}
+		}
+		stops := []*slot{slots[edge.From]}
+		for at.row = rowOf[edge.From] + 1; at.row < rowOf[edge.To]; at.row++ {
+			if lanes[at] == nil {
+				lanes[at] = &slot{width: laneWidth}
+				rows[at.row] = append(rows[at.row], lanes[at])
+			}
+			stops = append(stops, lanes[at])
+		}
+		stops = append(stops, slots[edge.To])
+		for i, s := range stops[1:] {
+			if !slices.Contains(s.above, stops[i]) {
+				s.above = append(s.above, stops[i])
+			}
+		}
+		routes = append(routes, stops)
+	}
+	return routes
+}
+
+// breadth returns the least width that a row can have.
+func breadth(row []*slot) int {
+	width := -gap
+	for _, s := range row {
+		width += s.width + gap
+	}
+	return width
 }
 
 // assignRows puts each node in the first row below its parents that has room.
@@ -118,8 +159,8 @@ func assignRows(parents [][]int) (rowOf []int, count int) {
 	return rowOf, count
 }
 
-// spread orders a row and puts each slot as near below those above it as its neighbours allow.
-func spread(row []*slot) {
+// spread orders a row and puts each slot as near below those above it as its neighbours, and a width about 0, allow.
+func spread(row []*slot, width int) {
 	for _, s := range row {
 		for _, above := range s.above {
 			s.centre += above.centre
@@ -142,9 +183,11 @@ func spread(row []*slot) {
 		}
 		blocks = append(blocks, b)
 	}
+	least := (row[0].width - width) / 2
+	most := least + width - breadth(row)
 	for _, b := range blocks {
 		for i := b.first; i < b.first+b.count; i++ {
-			row[i].centre = packed[i] + b.sum/b.count
+			row[i].centre = packed[i] + min(max(b.sum/b.count, least), most)
 		}
 	}
 }
