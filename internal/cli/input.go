@@ -94,7 +94,7 @@ func (w *workLoop) inputList() *cobra.Command {
 		if !slices.Contains(statuses, status) {
 			return usagef("--status is %q; give one of: %s", status, strings.Join(statuses, ", "))
 		}
-		all, err := w.loop.Requests(ctx, name)
+		all, err := w.loop.Requests(ctx, name, status != item.Pending)
 		if err != nil {
 			return err
 		}
@@ -105,9 +105,12 @@ func (w *workLoop) inputList() *cobra.Command {
 				requests, rows = append(requests, r), append(rows, []string{r.ID, r.Status, r.Kind, r.Item, r.Question})
 			}
 		}
-		if len(requests) == 0 {
+		switch {
+		case len(requests) == 0 && status == item.Pending:
+			fmt.Fprintln(os.Stderr, "No request waits for an answer.")
+		case len(requests) == 0:
 			fmt.Fprintln(os.Stderr, "There are no such requests.")
-		} else if requests[0].Status == item.Pending {
+		case requests[0].Status == item.Pending:
 			defer w.suggest(loop.Responses(requests[0]))
 		}
 		return w.table(requests, rows)

@@ -13,15 +13,16 @@ import (
 
 func (w *workLoop) collect() *cobra.Command {
 	return w.inLoop(&cobra.Command{
-		Use:   "collect RUN",
+		Use:   "collect RUN|ITEM",
 		Short: "Judge a run's output and do what it asks",
 		Long: `Check a run's output against its skill's schema, keep it, and do what it asks:
-go on, try again, put a question, or block the item.
+go on, try again, put a question, or block the item. An item stands for its
+pending run, if it has just one.
 
 An output that is missing or is not yet JSON leaves the run pending. One that
 breaks the schema fails the run, and "run" starts another.`,
-		Example: "  owenwork run collect run_1793898830958_248664",
-		Args:    exactly("RUN"),
+		Example: "  owenwork run collect add-a-csv\n  owenwork run collect run_1793898830958_248664",
+		Args:    exactly("RUN|ITEM"),
 	}, func(ctx context.Context, args []string) error {
 		c, err := w.loop.Collect(ctx, args[0])
 		if err != nil {
@@ -50,8 +51,8 @@ func (w *workLoop) pendingRuns() *cobra.Command {
 		Short:   "List the runs that have yet to be collected",
 		Example: "  owenwork run pending",
 		Args:    exactly(),
-	}, func(context.Context, []string) error {
-		runs, err := w.loop.PendingRuns()
+	}, func(ctx context.Context, _ []string) error {
+		runs, err := w.loop.PendingRuns(ctx)
 		if err != nil {
 			return err
 		}
@@ -68,12 +69,12 @@ func (w *workLoop) pendingRuns() *cobra.Command {
 
 func (w *workLoop) cancelRun() *cobra.Command {
 	return w.inLoop(&cobra.Command{
-		Use:   "cancel RUN",
+		Use:   "cancel RUN|ITEM",
 		Short: "Give up a pending run",
 		Long: `Give up a pending run, so that its skill can be run afresh. An agent that "run"
 started in this checkout is stopped; one that took the work elsewhere is not.`,
-		Example: "  owenwork run cancel run_1793898830958_248664",
-		Args:    exactly("RUN"),
+		Example: "  owenwork run cancel add-a-csv\n  owenwork run cancel run_1793898830958_248664",
+		Args:    exactly("RUN|ITEM"),
 	}, func(ctx context.Context, args []string) error {
 		c, err := w.loop.Cancel(ctx, args[0])
 		if err != nil {

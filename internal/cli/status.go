@@ -20,7 +20,7 @@ func (w *workLoop) status() *cobra.Command {
 		Args:    exactly("[ITEM]"),
 	}, func(ctx context.Context, args []string) error {
 		if len(args) == 0 {
-			return w.listItems(all)
+			return w.listItems(ctx, all)
 		}
 		status, err := w.loop.Status(ctx, args[0])
 		if err != nil {
@@ -33,8 +33,8 @@ func (w *workLoop) status() *cobra.Command {
 	return cmd
 }
 
-func (w *workLoop) listItems(all bool) error {
-	items, err := w.loop.List(all)
+func (w *workLoop) listItems(ctx context.Context, all bool) error {
+	items, err := w.loop.List(ctx, all)
 	if err != nil {
 		return err
 	}

@@ -30,11 +30,12 @@ const (
 	BySlug    Key = "s" // work_item.created
 	ByRun     Key = "r" // skill.invoked
 	ByRequest Key = "q" // input.requested and input.scoped
+	archived  Key = "a" // work_item.archived, by its item, a space and its sequence number
 	badLine   Key = "!" // the number of a line that is no event
 )
 
 // indexFile is named for its layout, so that another release does not misread it.
-const indexFile = "runtime/cache/journal-1.index"
+const indexFile = "runtime/cache/journal-2.index"
 
 // An index says where in the journal each key's events are. On disk it is the
 // header and then the body, which only grows. It is never synced: a crash
@@ -147,6 +148,10 @@ func keysOf(line string, number int64) []string {
 		by, value = ByRun, e.Text("run_id")
 	case "input.requested", "input.scoped":
 		by, value = ByRequest, e.Text("request_id")
+	case "work_item.archived":
+		if e.Text("to") == "archived" {
+			return []string{string(ByItem) + e.Item, string(archived) + e.Item + " " + strconv.FormatInt(e.seq, 10)}
+		}
 	}
 	if by == "" || project.CheckName("", value) != nil {
 		return []string{string(ByItem) + e.Item}
@@ -170,16 +175,35 @@ func (x *index) entries(prefix string) iter.Seq2[string, string] {
 func (x *index) spans(by Key, value string) []span {
 	var spans []span
 	for longer, list := range x.entries(string(by) + value) {
-		if longer != "" {
-			continue
-		}
-		for pair := range slices.Chunk(strings.Fields(list), 2) {
-			offset, _ := strconv.ParseInt(pair[0], 36, 64) // The sum vouches for the body.
-			length, _ := strconv.ParseInt(pair[1], 36, 64)
-			spans = append(spans, span{offset, length})
+		if longer == "" {
+			spans = appendSpans(spans, list)
 		}
 	}
 	return spans
+}
+
+func appendSpans(spans []span, list string) []span {
+	for pair := range slices.Chunk(strings.Fields(list), 2) {
+		offset, _ := strconv.ParseInt(pair[0], 36, 64) // The sum vouches for the body.
+		length, _ := strconv.ParseInt(pair[1], 36, 64)
+		spans = append(spans, span{offset, length})
+	}
+	return spans
+}
+
+// unsettled returns the spans of each item, except those whose archiving is numbered as the last of
+// their lines. Any event from another branch, or from Ox-Agent, makes the lines outnumber it.
+func (x *index) unsettled() map[string][]span {
+	items := map[string][]span{}
+	for id, list := range x.entries(string(ByItem)) {
+		items[id] = appendSpans(items[id], list)
+	}
+	for value := range x.entries(string(archived)) {
+		if id, seq, _ := strings.Cut(value, " "); seq == strconv.Itoa(len(items[id])) {
+			delete(items, id)
+		}
+	}
+	return items
 }
 
 // BadLines returns the numbers of the lines that are skipped because they are not events.

@@ -190,6 +190,22 @@ func (j *Journal) Items() (map[string][]Event, error) {
 	return items, nil
 }
 
+// Unsettled is [Journal.Items] without the cost of most of those that have been archived.
+// It leaves out none that has a fork, or anything else that came with or after its archiving.
+func (j *Journal) Unsettled(ctx context.Context) (map[string][]Event, error) {
+	items := map[string][]Event{}
+	return items, j.read(ctx, func(file *os.File) error {
+		for id, spans := range j.index.unsettled() {
+			events, err := readSpans(file, spans)
+			if err != nil {
+				return err
+			}
+			items[id] = Order(events)
+		}
+		return nil
+	})
+}
+
 // All returns every event by time, with each item's in order.
 func (j *Journal) All() ([]Event, error) {
 	items, err := j.Items()

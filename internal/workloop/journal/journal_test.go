@@ -150,3 +150,28 @@ func TestReadingAnItemReadsNoOtherLine(t *testing.T) {
 		t.Errorf("%d lines would be read", len(spans))
 	}
 }
+
+func TestUnsettledLeavesOutAnArchivedItemUntilAMergeAddsToIt(t *testing.T) {
+	f := newFixture(t)
+	unsettled := func() int {
+		items, err := Open(f.project).Unsettled(t.Context())
+		f.check(err)
+		return len(items["WI-1"])
+	}
+	f.append("first")
+	if n := unsettled(); n != 1 {
+		t.Errorf("an active item has %d events", n)
+	}
+	f.check(Open(f.project).Append(t.Context(), New("work_item.archived", "WI-1", ByCommand, map[string]string{"to": "archived"})))
+	if n := unsettled(); n != 0 {
+		t.Errorf("an archived item has %d events", n)
+	}
+	ours, err := f.project.ReadFile(File)
+	f.check(err)
+	theirs := New("noted", "WI-1", ByCommand, map[string]string{})
+	f.check(theirs.follow(Event{seq: 1}, time.Now()))
+	f.write(File, string(encode(theirs)), string(ours))
+	if n := unsettled(); n != 3 {
+		t.Errorf("after a merge it has %d events", n)
+	}
+}

@@ -250,8 +250,8 @@ func (c *change) measurable(in harness.Integration) error {
 }
 
 // PendingRuns returns the runs of active items that have yet to be collected.
-func (l *Loop) PendingRuns() ([]*item.Run, error) {
-	items, err := l.List(false)
+func (l *Loop) PendingRuns(ctx context.Context) ([]*item.Run, error) {
+	items, err := l.List(ctx, false)
 	runs := []*item.Run{}
 	for _, it := range items {
 		runs = append(runs, it.Pending...)

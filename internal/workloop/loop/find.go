@@ -2,6 +2,7 @@ package loop
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"regexp"
@@ -74,9 +75,14 @@ func (l *Loop) withSlug(ctx context.Context, prefix string) ([]string, error) {
 	return ids, nil
 }
 
-// findRun returns the run whose id is or begins with name.
+// findRun returns the run whose id is or begins with name, or else the pending run of the item that it names.
 func (l *Loop) findRun(ctx context.Context, name string) (*item.Run, error) {
 	id, err := l.complete(ctx, journal.ByRun, "run", withPrefix("run_", name), name, "`owenwork run pending` lists those to collect")
+	if errors.Is(err, errNone) {
+		if it, itemErr := l.viewItem(ctx, name); !errors.Is(itemErr, errNone) {
+			return onlyPending(it, itemErr)
+		}
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -88,6 +94,23 @@ func (l *Loop) findRun(ctx context.Context, name string) (*item.Run, error) {
 		return nil, neverCreated("the item of " + id)
 	}
 	return items[0].Run(id), nil
+}
+
+func onlyPending(it *item.Item, err error) (*item.Run, error) {
+	if err != nil {
+		return nil, err
+	}
+	var ids []string
+	for _, run := range it.Pending() {
+		ids = append(ids, run.ID)
+	}
+	switch {
+	case len(ids) == 0:
+		return nil, fmt.Errorf("%s has no pending run; `%s` says what is next", it.ID, command("status", it.ID))
+	case len(ids) > 1:
+		return nil, fmt.Errorf("%s has more than one pending run (%s); give the id of one", it.ID, some(ids))
+	}
+	return it.Run(ids[0]), nil
 }
 
 // findRequest returns the request whose id is or begins with name.
@@ -164,13 +187,16 @@ func (l *Loop) complete(ctx context.Context, key journal.Key, what, prefix, name
 
 const mostListed = 5
 
+// errNone begins the error for a name that fits nothing.
+var errNone = errors.New("there is no")
+
 // only returns the candidate that is exact, or else the only one.
 func only(what, exact, name string, candidates []string, remedy string) (string, error) {
 	switch {
 	case slices.Contains(candidates, exact):
 		return exact, nil
 	case len(candidates) == 0:
-		return "", fmt.Errorf("there is no %s %s; %s", what, name, remedy)
+		return "", fmt.Errorf("%w %s %s; %s", errNone, what, name, remedy)
 	case len(candidates) > 1:
 		return "", fmt.Errorf("%s fits more than one %s (%s); give the whole id", name, what, some(candidates))
 	}

@@ -202,7 +202,8 @@ func (l *Loop) Request(ctx context.Context, name string) (*item.Request, error) 
 }
 
 // Requests returns the requests of an item, or with "" all of them, in order of id.
-func (l *Loop) Requests(ctx context.Context, name string) ([]*item.Request, error) {
+// Those that have been closed may be left out unless closedToo is set.
+func (l *Loop) Requests(ctx context.Context, name string, closedToo bool) ([]*item.Request, error) {
 	if name != "" {
 		it, err := l.viewItem(ctx, name)
 		if err != nil {
@@ -210,7 +211,7 @@ func (l *Loop) Requests(ctx context.Context, name string) ([]*item.Request, erro
 		}
 		return requestsOf([]*item.Item{it}), nil
 	}
-	items, err := l.all()
+	items, err := l.listed(ctx, closedToo)
 	for i := 0; err == nil && i < len(items); i++ {
 		if overdue(items[i]) {
 			items[i], err = l.view(ctx, items[i].ID)

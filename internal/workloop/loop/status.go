@@ -154,8 +154,8 @@ func (l *Loop) viewItem(ctx context.Context, name string) (*item.Item, error) {
 }
 
 // List describes the items, oldest first.
-func (l *Loop) List(archivedToo bool) ([]Status, error) {
-	items, err := l.all()
+func (l *Loop) List(ctx context.Context, archivedToo bool) ([]Status, error) {
+	items, err := l.listed(ctx, archivedToo)
 	list := []Status{}
 	for _, it := range items {
 		if err := cmp.Or(collision(it), fork(it)); err != nil {
@@ -170,8 +170,17 @@ func (l *Loop) List(archivedToo bool) ([]Status, error) {
 }
 
 // all folds the whole journal. The result is in order of id, and includes what was never created.
-func (l *Loop) all() ([]*item.Item, error) {
-	events, err := l.journal.Items()
+func (l *Loop) all() ([]*item.Item, error) { return l.fold(l.journal.Items()) }
+
+// listed is [Loop.all], except that it need not fold the archived items unless they are wanted.
+func (l *Loop) listed(ctx context.Context, archivedToo bool) ([]*item.Item, error) {
+	if archivedToo {
+		return l.all()
+	}
+	return l.fold(l.journal.Unsettled(ctx))
+}
+
+func (l *Loop) fold(events map[string][]journal.Event, err error) ([]*item.Item, error) {
 	var items []*item.Item
 	for _, id := range slices.Sorted(maps.Keys(events)) {
 		it := item.Fold(id, events[id])
