@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"math/rand/v2"
 	"net/http"
 	"time"
 
@@ -15,9 +14,6 @@ import (
 	"owenwork/internal/runner/mcpserver"
 	"owenwork/internal/runner/worktree"
 )
-
-// retryFor bounds a tool's attempts to reach the hub. Clients give up on a call after about a minute.
-const retryFor = 20 * time.Second
 
 var errClosed = errors.New("the run is closed, and nothing more can be done for it; you may stop")
 
@@ -195,18 +191,7 @@ func ours[Request, Response any](what string, verb route[Request, Response]) rou
 	}
 }
 
-// send repeats a request while the hub is away and the client still waits, so that finished work is not lost to a restart.
+// send is [lease.Insist], with attempts that outlast the call.
 func send[Request, Response any](ctx context.Context, t tools, verb route[Request, Response], req Request) (Response, error) {
-	ctx, cancel := context.WithTimeout(ctx, retryFor)
-	defer cancel()
-	for attempt := 1; ; attempt++ {
-		resp, err := verb(t.calls, req)
-		// owenloop's hub answers 500 for a run that is over, which no repeat will change.
-		if err == nil || protocol.Refused(err) || protocol.StatusOf(err) == http.StatusInternalServerError {
-			return resp, err
-		}
-		if !lease.Sleep(ctx, max(lease.Backoff(attempt, retryFor/4, rand.Float64()), protocol.RetryAfter(err))) {
-			return resp, fmt.Errorf("%w; it is safe to make the same call again", err)
-		}
-	}
+	return lease.Insist(ctx, func() (Response, error) { return verb(t.calls, req) })
 }

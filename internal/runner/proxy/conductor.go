@@ -176,7 +176,7 @@ func (c *Conductor) Submit(ctx context.Context, req protocol.SubmitRequest) (*pr
 	if err := c.start(); err != nil {
 		return nil, err
 	}
-	resp, err := c.desk.cfg.Client.Submit(ctx, req)
+	resp, err := lease.Insist(ctx, func() (*protocol.SubmitResponse, error) { return c.desk.cfg.Client.Submit(ctx, req) })
 	if err != nil {
 		return nil, explain(err)
 	}

@@ -15,6 +15,7 @@ import (
 	"owenwork/internal/process/processtest"
 	"owenwork/internal/protocol"
 	"owenwork/internal/runner/agentfile"
+	"owenwork/internal/runner/hold"
 	"owenwork/internal/runner/hubtest"
 )
 
@@ -94,6 +95,19 @@ func TestAConductorGetsAgentOrdersWhileCommandsRunByThemselves(t *testing.T) {
 		resp, err := c.Submit(f.Context(), protocol.SubmitRequest{RunRef: run, Path: "draft-out", Value: json.RawMessage("{}")})
 		if err != nil || !resp.Closed || c.desk.room() != 1 || c.file(order) != "" {
 			f.Errorf("got %+v, %v, with room for %d", resp, err, c.desk.room())
+		}
+	})
+}
+
+func TestAConductorsSubmitOutlastsAHubThatIsAway(t *testing.T) {
+	inBothDialects(t, func(f *fixture) {
+		f.hub.Offer(hubtest.Agent("draft", ""))
+		c := f.conduct(Conducting{})
+		_, run := c.take("draft")
+		f.hub.Break(hubtest.Answer(http.StatusBadGateway).Times(1), "get_order")
+		f.hub.Break(hubtest.Answer(http.StatusServiceUnavailable).Times(1), "submit")
+		if _, err := c.deliver(f.Context(), run, hold.Submission{Path: "draft-out", Value: json.RawMessage("{}")}); err != nil || c.desk.room() != 1 {
+			f.Errorf("got %v, with room for %d", err, c.desk.room())
 		}
 	})
 }

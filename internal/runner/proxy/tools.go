@@ -86,16 +86,22 @@ func (c *Conductor) submit(ctx context.Context, call mcpserver.Call) (any, error
 	if args.Workflow == "" || args.Run == "" {
 		return nil, errors.New("workflow and run are both required")
 	}
+	return c.deliver(ctx, args.RunRef, args.Submission)
+}
+
+func (c *Conductor) deliver(ctx context.Context, run protocol.RunRef, work hold.Submission) (any, error) {
 	// Finished work is worth delivering even if the client is leaving.
 	ctx, cancel := lease.Grace(ctx, claimGrace)
 	defer cancel()
-	held, err := c.desk.cfg.Client.GetOrder(ctx, protocol.ContactRequest{RunRef: args.RunRef})
+	held, err := lease.Insist(ctx, func() (*protocol.GetOrderResponse, error) {
+		return c.desk.cfg.Client.GetOrder(ctx, protocol.ContactRequest{RunRef: run})
+	})
 	if err != nil {
 		return nil, explain(err)
 	}
-	req, err := args.Request(args.RunRef)
+	req, err := work.Request(run)
 	if held.Lease.Claimed { // for a run that is over, the hub answers a repeat and refuses all else
-		err = cmp.Or(args.Fits(held.Order), err)
+		err = cmp.Or(work.Fits(held.Order), err)
 	}
 	if err != nil {
 		return nil, err
