@@ -99,3 +99,8 @@ func TestHubsOnPostgresShareWorkOutliveTheirConnectionsAndShowNoPassword(t *test
 		}
 	}
 }
+
+func TestAHubRefusesALoopbackAddressThatRunnersWouldRefuse(t *testing.T) {
+	t.Parallel()
+	newSandbox(t).run(2, "hub", "serve", "--listen", "127.0.0.2:0").says("runners use http only with localhost")
+}

@@ -124,6 +124,10 @@ func (c *serveCommand) open() (listener net.Listener, origin string, err error) 
 	case !addr.IP.IsLoopback() && c.certFile == "" && !c.behindProxy:
 		return nil, "", usagef("--listen %s would send tokens over the network in the clear; add --tls-cert and --tls-key, or --behind-proxy", c.listen)
 	}
+	host, _, _ := net.SplitHostPort(c.listen)
+	if _, err := protocol.NormalizeOrigin("http://" + net.JoinHostPort(host, "80")); err != nil && c.certFile == "" && !c.behindProxy {
+		return nil, "", usagef("--listen %s: runners use http only with localhost, 127.0.0.1 and [::1]; listen on one of those, or add --tls-cert and --tls-key", c.listen)
+	}
 	var certificate tls.Certificate
 	if c.certFile != "" {
 		if certificate, err = tls.LoadX509KeyPair(c.certFile, c.keyFile); err != nil {
@@ -135,7 +139,6 @@ func (c *serveCommand) open() (listener net.Listener, origin string, err error) 
 	}
 
 	scheme, port := "http://", strconv.Itoa(listener.Addr().(*net.TCPAddr).Port)
-	host, _, _ := net.SplitHostPort(c.listen)
 	everywhere := addr.IP == nil || addr.IP.IsUnspecified()
 	if everywhere {
 		host = "localhost"
