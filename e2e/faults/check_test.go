@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"owenwork/internal/protocol"
 )
@@ -148,6 +149,12 @@ func (c *checker) checkWrites() {
 		switch a := c.artifact(e.path); {
 		case e.kind == settled && e.text != string(c.State):
 			c.report(durable, "it was %s, and now is %s", e.text, c.State)
+		case e.kind == cancelled && c.State != protocol.Cancelled:
+			c.report(durable, "it was cancelled, and now is %s", c.State)
+		case e.kind == cancelled && c.claimedAfter("", e.at.Add(clockSlack)):
+			c.report(durable, "it was cancelled, and then handed out an order")
+		case e.kind == stopped && irreversible[e.step] && c.retries(e.step) > 0 && !c.claimedAfter(e.step, e.at.Add(-clockSlack)):
+			c.report(durable, "a retry of %s was acknowledged, and no run followed", e.step)
 		case e.kind == failed && c.runs[e.run].Outcome != "failed":
 			c.report(durable, "the failure of %s was acknowledged, and the run is %s", e.run, c.runs[e.run].Outcome)
 		case e.kind != accepted && e.kind != answered, a.State == "retracted":
@@ -162,6 +169,16 @@ func (c *checker) checkWrites() {
 	}
 }
 
+// clockSlack is more than a hub's reading of the database's clock can differ from the test's.
+const clockSlack = 50 * time.Millisecond
+
+// claimedAfter reports whether a run of step, or with "" of any, began after t.
+func (c *checker) claimedAfter(step string, t time.Time) bool {
+	return slices.ContainsFunc(c.attempts, func(a protocol.Attempt) bool {
+		return (step == "" || a.Step == step) && a.StartedAt.Time().After(t)
+	})
+}
+
 // replaced reports whether a holds the second result of a step that gives two, and r gave the first.
 func (c *checker) replaced(r *run, a protocol.Artifact) bool {
 	stored := c.runs[decode[signature](a.Value).Run]
@@ -170,13 +187,13 @@ func (c *checker) replaced(r *run, a protocol.Artifact) bool {
 
 // checkArtifacts finds the run behind each stored value, whose acknowledgement may never have left the hub.
 func (c *checker) checkArtifacts() {
-	elements := 0
+	var elements []int
 	for _, a := range c.artifacts {
 		if a.Version > versions(a.Producer) {
 			c.report(once, "%s is at version %d", a.Path, a.Version)
 		}
 		if strings.HasSuffix(a.Path, "]") && a.State == "green" {
-			elements++
+			elements = append(elements, decode[struct{ N int }](a.Value).N)
 		}
 		from := decode[signature](a.Value)
 		if from.Step != a.Producer { // an input, an approval, an element or a child's result
@@ -194,8 +211,9 @@ func (c *checker) checkArtifacts() {
 		}
 		r.won = true
 	}
-	if c.artifact("item.sealed").State == "green" && elements != members {
-		c.report(once, "its collection has %d elements, not %d", elements, members)
+	slices.Sort(elements)
+	if c.artifact("item.sealed").State == "green" && (len(elements) != members || len(slices.Compact(slices.Clone(elements))) != members) {
+		c.report(once, "its collection has %v, not %d different elements", elements, members)
 	}
 }
 
@@ -257,6 +275,9 @@ func (c *checker) partlyPaid(r *run) bool {
 func (c *checker) checkEnd() {
 	if len(c.InFlight) > 0 {
 		c.report(ends, "a run is still open: %+v", c.InFlight)
+	}
+	if c.State == protocol.Cancelled && slices.ContainsFunc(c.events, func(e event) bool { return e.kind == cancelled }) {
+		return
 	}
 	if c.Done {
 		for _, a := range c.artifacts {

@@ -32,6 +32,8 @@ type cluster struct {
 	// dir is the home and the working directory of every process. It is kept if the test has -artifacts.
 	dir      string
 	lifeline *rig.Lifeline
+	// linger is how long a process may outlast the cluster.
+	linger time.Duration
 	// postgres is nil for SQLite. Since a hub does not start without its database, storeUp is read-locked while one starts.
 	postgres *postgres
 	storeUp  sync.RWMutex
@@ -48,7 +50,7 @@ type cluster struct {
 // newCluster starts everything, and publishes the workload. A bug, if any, stands between the history and the hubs.
 func newCluster(t *testing.T, db string, server *postgres, planted bug) *cluster {
 	rig.DependOnSources()
-	c := &cluster{t: t, dir: t.ArtifactDir(), lifeline: rig.NewLifeline(t), postgres: server, balancer: newBalancer(t), history: newHistory()}
+	c := &cluster{t: t, dir: t.ArtifactDir(), lifeline: rig.NewLifeline(t), linger: patience, postgres: server, balancer: newBalancer(t), history: newHistory()}
 	check(t, os.CopyFS(c.dir, os.DirFS("testdata")))
 	t.Cleanup(func() {
 		for _, order := range c.orders() { // there are some only after a failure
@@ -191,7 +193,7 @@ func (c *cluster) finish() *record {
 		}
 	}
 	c.stopHub(0, syscall.SIGTERM)
-	r.leftBehind = !c.lifeline.Gone(patience)
+	r.leftBehind = !c.lifeline.Gone(c.linger)
 
 	ledger, _ := os.ReadFile(filepath.Join(c.dir, "ledger")) // if it is missing, the checker finds results without a cause
 	for line := range strings.Lines(string(ledger)) {

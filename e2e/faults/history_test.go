@@ -22,6 +22,8 @@ type eventKind string
 const (
 	started   eventKind = "started"   // text is the request's id
 	answered  eventKind = "answered"  // a person's value for path was acknowledged
+	stopped   eventKind = "stopped"   // the operator saw that step had, and is about to retry it
+	cancelled eventKind = "cancelled" // a cancel was acknowledged
 	retried   eventKind = "retried"   // a person let path be built once more
 	claimed   eventKind = "claimed"   // a hub handed the run out
 	contacted eventKind = "contacted" // and gave its holder the order
@@ -156,6 +158,12 @@ func (h *history) note(req request, answer []byte) {
 	case "retry_artifact":
 		r := decode[protocol.RetryRequest](req.body)
 		h.add(event{kind: retried, task: task{workflow: r.Workflow}, path: r.Path})
+	case "cancel_run":
+		id := decode[protocol.CancelRequest](req.body).Workflow
+		h.add(event{kind: cancelled, task: task{workflow: id}})
+		for _, run := range decode[protocol.CancelResponse](answer).ClosedRuns {
+			h.add(event{kind: lost, task: task{workflow: id}, run: run, text: "cancelled"})
+		}
 	case "whats_next":
 		for _, order := range decode[protocol.WhatsNextResponse](answer).Orders {
 			h.add(event{kind: claimed, task: task{order.Workflow, order.Step, order.Key}, run: order.Run})

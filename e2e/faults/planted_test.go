@@ -3,10 +3,13 @@ package faults
 import (
 	"context"
 	"net/http"
+	"os"
+	"path/filepath"
 	"slices"
 	"sync"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"owenwork/internal/protocol"
 )
@@ -26,10 +29,17 @@ func TestTheCheckerCatchesAPlantedBug(t *testing.T) {
 		{"a lapsed holder's submit is taken", takeStaleSubmit, "stale", fenced},
 		{"one retry runs an irreversible step twice", retryTwice, "doomed", atMostOne},
 		{"a step is held and nobody is told why", dropReasons, "doomed", ends},
+		{"a retry is acknowledged and not stored", forgetRetry, "doomed", durable},
+		{"a member takes the place of another", repeatMember, "stream", once},
+		{"a command leaves a process behind", nil, "stray", tidy},
 	} {
 		t.Run(planted.name, func(t *testing.T) {
 			t.Parallel()
 			c := newCluster(t, sqliteFile(t), nil, planted.bug)
+			if planted.breaks == tidy {
+				c.linger = time.Second
+				defer os.Remove(filepath.Join(c.dir, "stay"))
+			}
 			calm := make(chan struct{})
 			close(calm)
 			c.operate(calm, slices.Values([]string{planted.workflow}))
@@ -105,6 +115,25 @@ func retryTwice(hubs link) link {
 			}
 		}
 		return answer, err
+	}
+}
+
+func forgetRetry(hubs link) link {
+	return func(ctx context.Context, req request) (reply, error) {
+		if req.verb() == "retry_artifact" {
+			return reply{status: http.StatusOK, body: encode(protocol.Ack{OK: true})}, nil
+		}
+		return hubs(ctx, req)
+	}
+}
+
+func repeatMember(hubs link) link {
+	return func(ctx context.Context, req request) (reply, error) {
+		if r := decode[protocol.SubmitRequest](req.body); req.verb() == "submit" && len(r.Members) > 1 {
+			r.Members[0] = r.Members[1]
+			req.body = encode(r)
+		}
+		return hubs(ctx, req)
 	}
 }
 

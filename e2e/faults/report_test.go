@@ -38,7 +38,7 @@ func (r *record) summary() string {
 	done, all := r.done()
 	return fmt.Sprintf(`%d orders accepted, of %d claimed; %d late results refused
 %d commands run, %d of them not for the first time
-%d instances, %d done; held: %s
+%d instances, %d done; held or cancelled: %s
 %d faults in processes; with the network's: %s`,
 		r.orders, len(runs[claimed]), len(runs[refused]), len(runs[ran]), len(runs[ran])-len(tasks), all, done, list(held), r.faults, list(r.tally))
 }

@@ -31,7 +31,7 @@ const (
 var shares = []struct {
 	workflow string
 	share    int
-}{{"chain", 8}, {"fan-out", 10}, {"stream", 8}, {"ship", 6}, {"caller", 5}, {"redo", 3}, {"slow", 1}, {"flaky", 1}, {"doomed", 3}, {"crash", 1}, {"stale", 1}}
+}{{"chain", 8}, {"fan-out", 10}, {"stream", 8}, {"ship", 6}, {"caller", 5}, {"redo", 3}, {"slow", 1}, {"flaky", 1}, {"doomed", 3}, {"crash", 1}, {"stale", 1}, {"unwanted", 2}}
 
 // irreversible are the steps of the workload that must never run twice.
 var irreversible = map[string]bool{"charge": true, "deploy": true}
@@ -106,7 +106,7 @@ func (c *cluster) operate(calm <-chan struct{}, workflows iter.Seq[string]) {
 }
 
 // follow starts an instance and gives it the inputs and approvals that it asks for.
-// It retries one step that has stopped, and leaves any other as it is.
+// It retries one step that has stopped, and leaves any other as it is. It cancels one that has begun to hang.
 func (c *cluster) follow(ctx context.Context, name string) error {
 	started, err := persist(ctx, c.operator.Start, protocol.StartRequest{Name: name, RequestID: protocol.NewID("")})
 	if err != nil {
@@ -119,12 +119,15 @@ func (c *cluster) follow(ctx context.Context, name string) error {
 			switch request := protocol.NewID(""); {
 			case step.Workflow != "":
 				continue
+			case step.Step == "hang" && step.State != protocol.StepReady && status.State != protocol.Cancelled:
+				_, err = persist(ctx, c.operator.Cancel, protocol.CancelRequest{Workflow: id})
 			case step.State == protocol.StepInput:
 				_, err = persist(ctx, c.operator.Provide, protocol.ProvideRequest{Workflow: id, Name: step.Path, Value: answer, RequestID: request})
 			case step.State == protocol.StepApproval:
 				_, err = persist(ctx, c.operator.Accept, protocol.AcceptRequest{Workflow: id, Path: step.Path, Value: answer, RequestID: request})
-			case step.State.NeedsPerson() && !retried:
+			case step.State.NeedsPerson() && !retried && name != "unwanted":
 				retried = true
+				c.history.add(event{kind: stopped, task: task{workflow: id, step: step.Step}})
 				_, err = persist(ctx, c.operator.Retry, protocol.RetryRequest{Workflow: id, Path: step.Path, RequestID: request})
 			default:
 				continue
