@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 	"testing"
 
 	"owenwork/internal/protocol"
@@ -56,15 +57,21 @@ func (s *sandbox) git(args ...string) string {
 	return strings.TrimSpace(string(out))
 }
 
-func TestOvernightExample(t *testing.T) {
-	t.Parallel()
+// failingProject has n tests, all of which fail.
+func failingProject(t *testing.T, n int) *sandbox {
 	s := newSandbox(t)
 	check(t, os.WriteFile(filepath.Join(s.root, "home", "go"), []byte(stubGo), 0o700))
 	s.env[0] = "PATH=" + filepath.Join(s.root, "home") + ":" + strings.TrimPrefix(s.env[0], "PATH=")
 	check(t, os.Mkdir(filepath.Join(s.dir, "tests"), 0o700))
-	for i := range 40 {
+	for i := range n {
 		s.write(fmt.Sprintf("tests/Test%02d", i), "broken\n")
 	}
+	return s
+}
+
+func TestOvernightExample(t *testing.T) {
+	t.Parallel()
+	s := failingProject(t, 40)
 	s.write("stub.yaml", stubFixer)
 	s.commitAll()
 
@@ -75,7 +82,7 @@ func TestOvernightExample(t *testing.T) {
 	}
 	night := func(usd string, stopped protocol.State, cents int) *process {
 		t.Helper()
-		up := s.run(1, "up", example(t, "overnight.yaml"), "--harness", "stub.yaml", "--cap", "5", "--budget-usd", usd, "--json")
+		up := s.run(1, "up", example(t, "overnight.yaml"), "--harness", "stub.yaml", "--budget-usd", usd, "--json")
 		result.Branches = nil
 		up.decode(&result)
 		billed := 0.0
@@ -115,4 +122,15 @@ func TestOvernightExample(t *testing.T) {
 	if left := s.git("grep", "-L", "^ok$", "tests"); left != "tests/Test26\ntests/Test29\ntests/Test33" {
 		t.Errorf("after the merge, these fail:\n%s", left)
 	}
+}
+
+func TestOvernightExampleHasFourAgentsAtOnce(t *testing.T) {
+	t.Parallel()
+	s := failingProject(t, 4)
+	s.write("stub.yaml", strings.Replace(stubFixer, "prompt=", "pause; prompt=", 1))
+	s.commitAll()
+	up := s.start("up", example(t, "overnight.yaml"), "--harness", "stub.yaml", "--budget-usd", "20")
+	s.until("four agents have started", func() bool { return len(s.lines("pauses")) == 4 })
+	up.signalGroup(syscall.SIGINT)
+	up.wait()
 }

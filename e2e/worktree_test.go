@@ -69,7 +69,7 @@ command: |
 	}
 }
 
-func TestAFailureThatContinuesIsCommitted(t *testing.T) {
+func TestAFailureThatContinuesIsCommittedAndStatusKnowsACleanedBranch(t *testing.T) {
 	t.Parallel()
 	s := newSandbox(t)
 	s.write("job.yaml", `name: job
@@ -85,6 +85,9 @@ steps:
 	if b := result.Branches[0]; b.Detail != "" || s.git("show", b.Branch+":patch") != "mended" {
 		t.Errorf("got %+v", b)
 	}
+	s.git("merge", "-q", result.Branches[0].Branch)
+	s.run(0, "flow", "clean", up.Workflow)
+	s.run(0, "flow", "status", up.Workflow).says(`no such branch`)
 }
 
 func TestAStandingProxyKeepsABudgetAndClearsOldWorktrees(t *testing.T) {

@@ -2,7 +2,7 @@
 # branch and in a git worktree of its own. A fix that its test refuses goes back to the agent,
 # three times at most. Your checkout is never touched, and one budget covers the whole night.
 #
-#   owenwork up examples/overnight.yaml --harness claude --cap 5 --budget-usd 20
+#   owenwork up examples/overnight.yaml --harness claude --budget-usd 20
 #
 # It ends with a table: what was fixed and on which branch, what was not and why, and the cost.
 # For another language, change the two commands and the tool that the agent may run.

@@ -13,8 +13,8 @@ func TestClaudeCodeEditsItsWorktreeAndNotTheCheckoutAroundIt(t *testing.T) {
 	git("-c", "user.name=Test", "-c", "user.email=test@example.com", "commit", "--allow-empty", "-qm", "first")
 	m.put("one.yaml", "name: one\nx: {owenwork: {worktree: instance}}\nsteps:\n  - {name: work, body: Do it., produces: [result], maxAttempts: 1}\n")
 	m.provide("claude", func(t turn) act {
-		worktrees, _ := filepath.Glob(filepath.Join(m.dir, ".owenwork", "worktrees", "wf_*"))
-		if places := append(worktrees, m.dir); len(t.results) < len(places) {
+		places, _ := filepath.Glob(filepath.Join(m.dir, ".owenwork", "worktrees", "wf_*"))
+		if places = append(places, m.dir); len(t.results) < len(places) {
 			return act{path: filepath.Join(places[len(t.results)], "patch"), text: "fixed"}
 		}
 		return act{answer: done}

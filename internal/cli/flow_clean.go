@@ -3,10 +3,12 @@ package cli
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/spf13/cobra"
 
 	"owenwork/internal/cli/display"
+	"owenwork/internal/protocol"
 	"owenwork/internal/runner/worktree"
 )
 
@@ -45,6 +47,23 @@ changes stays, and so does a branch with unmerged commits; files that git ignore
 			}
 			return o.printKept(kept)
 		}),
+	}
+}
+
+// markGone notes which branches of a finished instance the repository here lacks. The hub only names them.
+func (o *operator) markGone(ctx context.Context, status *protocol.Status) {
+	if !status.Terminal || len(status.Branches) == 0 {
+		return
+	}
+	repo, err := worktree.Find(ctx, o.place.Dir)
+	if err != nil {
+		return
+	}
+	here, err := repo.Branches(ctx) // git sorts them
+	for i, b := range status.Branches {
+		if _, found := slices.BinarySearch(here, b.Branch); err == nil && b.Branch != "" && b.Detail == "" && !found {
+			status.Branches[i].Detail = "this repository has no such branch: it was cleaned up, or made elsewhere"
+		}
 	}
 }
 

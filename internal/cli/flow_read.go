@@ -91,7 +91,7 @@ func (o *operator) status() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			if o.json {
+			if o.markGone(ctx, status); o.json {
 				return printJSON(status)
 			}
 			display.Status(os.Stdout, status, o.place, time.Now())

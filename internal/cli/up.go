@@ -21,6 +21,9 @@ import (
 	"owenwork/internal/workflow"
 )
 
+// capWithAgents has room for a command and for four agents, which mostly wait for their provider and so need no CPU each.
+const capWithAgents = 5
+
 type upCommand struct {
 	db, harness string
 	inputs      []string
@@ -48,7 +51,7 @@ failed or edited ones run again. It exits 0 only when the workflow is done.`,
 	addInputFlag(cmd, &c.inputs)
 	cmd.Flags().StringVar(&c.db, "db", "", "keep the work in the SQLite database at `PATH` (default $OWENWORK_DB, else "+localDB+")")
 	addJSONFlag(cmd.Flags(), &c.json)
-	cmd.Flags().IntVar(&c.cap, "cap", max(runtime.NumCPU(), 3), "run at most `N` commands and agents at once")
+	cmd.Flags().IntVar(&c.cap, "cap", max(runtime.NumCPU(), 3), "run at most `N` commands and agents at once; with --harness, the default is at least 5")
 	addHarnessFlag(cmd, &c.harness)
 	c.budget.add(cmd)
 	cmd.Flags().BoolVar(&c.ui, "ui", false, "print a link to the dashboard, and wait there for whatever needs a person")
@@ -76,6 +79,9 @@ func (c *upCommand) run(cmd *cobra.Command, args []string) error {
 		return err
 	}
 	if agents != nil {
+		if !cmd.Flags().Changed("cap") {
+			c.cap = max(c.cap, capWithAgents)
+		}
 		if err := agents.Measures(c.budget.Amount); err != nil {
 			return usagef("%v", err)
 		}

@@ -4,18 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 )
 
 // Check runs a shell command that judges an agent's work, such as a test suite. It runs the agent's
 // code, so it is confined as the agent was. If it fails, the error ends with the last of what it printed.
 func Check(ctx context.Context, script string, job Job) error {
-	said := &tail{}
-	log, masker := io.MultiWriter(said, job.Log), newMasker()
-	stdout, stderr := &maskedLog{to: log, masker: masker}, &maskedLog{to: log, masker: masker}
-	err := supervise(ctx, job, []string{shell, "-c", script}, stdout, stderr)
-	stdout.flush()
-	stderr.flush()
+	said, err := superviseShell(ctx, job, script)
 
 	const shown = 60
 	if code, exited := errors.AsType[exitError](err); exited {

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"os"
 	"slices"
@@ -58,12 +57,7 @@ func (s spawner) Dispatch(ctx context.Context, job Job) (Result, error) {
 	if err := os.Remove(job.usagePath()); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return Result{Final: true}, fmt.Errorf("cannot remove the earlier usage: %w", errors.Unwrap(err))
 	}
-	said := &tail{}
-	log, masker := io.MultiWriter(said, job.Log), newMasker()
-	stdout, stderr := &maskedLog{to: log, masker: masker}, &maskedLog{to: log, masker: masker}
-	err := supervise(ctx, job, []string{shell, "-c", s.script}, stdout, stderr)
-	stdout.flush()
-	stderr.flush()
+	said, err := superviseShell(ctx, job, s.script)
 
 	usage, complete := s.usage(job)
 	result := Result{Usage: usage}

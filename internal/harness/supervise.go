@@ -28,8 +28,8 @@ const lastWords = 2 * time.Second
 // markVariable tells one agent's descendants from all others. A run's id may also be in use in another project.
 const markVariable = "OWENWORK_AGENT"
 
-// withheld are the variables that would let an agent into a hub.
-var withheld = []string{"OWENWORK_TOKEN", "OWENWORK_DB", "OWENLOOP_CREDENTIAL_COMMAND"}
+// Withheld are the variables that would let an agent, or a command, into a hub.
+var Withheld = []string{"OWENWORK_TOKEN", "OWENWORK_DB", "OWENLOOP_CREDENTIAL_COMMAND"}
 
 // ErrInterrupted says that the caller's context ended before the agent did.
 var ErrInterrupted = errors.New("the run was interrupted")
@@ -108,6 +108,17 @@ func supervise(ctx context.Context, job Job, args []string, stdout, stderr io.Wr
 	return nil
 }
 
+// superviseShell is [supervise] for shell text, all of whose output goes to the job's log. It returns the end of that.
+func superviseShell(ctx context.Context, job Job, script string) (*tail, error) {
+	said := &tail{}
+	log, masker := io.MultiWriter(said, job.Log), newMasker()
+	stdout, stderr := &maskedLog{to: log, masker: masker}, &maskedLog{to: log, masker: masker}
+	err := supervise(ctx, job, []string{shell, "-c", script}, stdout, stderr)
+	stdout.flush()
+	stderr.flush()
+	return said, err
+}
+
 const shell = "/bin/sh"
 
 // inputFile returns a nameless file that holds text. Unlike a pipe, it needs no writer and cannot fill up.
@@ -130,7 +141,7 @@ func environment(job Job, mark string) []string {
 	for _, p := range placeholders {
 		env = append(env, p.variable+"="+p.value(job))
 	}
-	taken := slices.Clone(withheld)
+	taken := slices.Clone(Withheld)
 	return slices.DeleteFunc(slices.Concat(env, job.Env, os.Environ()), func(entry string) bool {
 		name, _, _ := strings.Cut(entry, "=")
 		unwanted := slices.Contains(taken, name)

@@ -20,6 +20,9 @@ func (h *Hub) Adopt(ctx context.Context, _ Principal, req protocol.AdoptRequest)
 		if err != nil {
 			return "", err
 		}
+		if steps := moved(f, version.Def); len(steps) > 0 {
+			return "", conflict("the step %q has run and cannot be undone, and the new version's calls could make it run again; finish on this version, or start a new instance", steps[0])
+		}
 		return fmt.Sprintf("%s is on version %d of %s", f.ID, version.Number, version.Name), h.adopt(tx, f, version.Def)
 	})
 }

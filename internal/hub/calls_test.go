@@ -2,6 +2,7 @@ package hub_test
 
 import (
 	"fmt"
+	"net/http"
 	"strings"
 	"testing"
 	"time"
@@ -192,4 +193,13 @@ func TestACallWhoseOutputIsRenamedKeepsItsChild(t *testing.T) {
 		b.reject("answer")
 		b.take("solve")
 	})
+}
+
+func TestAdoptingDoesNotMoveAnIrreversibleStepToANewChild(t *testing.T) {
+	scenario(t, caller("leaf"), func(b *bench) {
+		b.pay("ask")
+		b.pay("solve")
+		b.push(caller("middle"))
+		b.refused(http.StatusConflict, "call/solve", second(b.hub.Adopt(b.ctx, person, protocol.AdoptRequest{Workflow: b.id})))
+	}, strings.Replace(leaf, "name: solve", "name: solve, effect: {idempotent: false}", 1), middle)
 }

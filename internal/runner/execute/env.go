@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"owenwork/internal/harness"
 	"owenwork/internal/process"
 	"owenwork/internal/protocol"
 	"owenwork/internal/runner/state"
@@ -40,7 +41,7 @@ func inherit(environ []string) (kept, secrets []string) {
 	secrets = process.Secrets(kept)
 	kept = slices.DeleteFunc(kept, func(entry string) bool {
 		name, _, _ := strings.Cut(entry, "=")
-		return name == "OWENWORK_TOKEN" || name == "OWENWORK_DB" || name == "OWENLOOP_CREDENTIAL_COMMAND"
+		return slices.Contains(harness.Withheld, name)
 	})
 	return kept, secrets
 }

@@ -2,10 +2,13 @@ package worktree
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
+	"syscall"
 	"time"
 )
 
@@ -34,7 +37,8 @@ func (t *Tree) mend(ctx context.Context) error {
 		}
 	}
 	for lock := range strings.SplitSeq(locks, "\n") {
-		if err := outwait(lock); err != nil {
+		// A repository that keeps its references in a table has a file for refs/heads.
+		if err := outwait(lock); err != nil && !errors.Is(err, syscall.ENOTDIR) {
 			return err
 		}
 	}
@@ -46,8 +50,10 @@ func (t *Tree) mend(ctx context.Context) error {
 func outwait(lock string) error {
 	for began := time.Now(); ; time.Sleep(50 * time.Millisecond) {
 		info, err := os.Lstat(lock)
-		if err != nil {
+		if errors.Is(err, fs.ErrNotExist) {
 			return nil
+		} else if err != nil {
+			return err
 		}
 		if max(time.Since(info.ModTime()), time.Since(began)) > staleAfter {
 			return os.RemoveAll(lock)
