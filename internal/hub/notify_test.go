@@ -89,6 +89,19 @@ func TestASpentBudgetIsToldOnce(t *testing.T) {
 	})
 }
 
+func TestAnInstanceThatStopsWithoutAskingForAnythingIsToldOf(t *testing.T) {
+	steps := "inputs: [{name: place, seedOwed: true}]\nsteps:\n" + command("build", "", "out", ", workdirFrom: place.path") + command("lint", "", "linted", "")
+	scenario(t, steps, func(b *bench) {
+		equal(b, b.hub.Subscribe(b.ctx), nil)
+		ok(b.hub.SkipArtifact(b.ctx, person, b.about("place")))(b)
+		b.pay("lint")
+		b.stands("waiting: build=blocked lint=done")
+		c := new(chat)
+		equal(b, b.heard(c, time.Minute), "test has stopped")
+		equal(b, c.taken[0].Event+" "+c.taken[0].State, "stopped waiting")
+	})
+}
+
 func TestNothingIsKeptForAStoreThatNobodyNotifiesFrom(t *testing.T) {
 	scenario(t, oneCommand, func(b *bench) {
 		ok(b.trySubmit(b.take("test"), "tested", passed))(b)
