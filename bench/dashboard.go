@@ -1,6 +1,7 @@
 package main
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -18,19 +19,25 @@ func dashboard(l *lab) (figures []figure) {
 	small, large := l.site(100, 10), l.site(100_000, 10_000)
 	defer small.stop()
 	defer large.stop()
-	for _, page := range []string{
-		"/", "/instances", "/instances?state=waiting", "/instances?workflow=finished&before=50", "/runners",
-		"/instances/MAPPING", "/instances/MAPPING?step=list", "/instances/MAPPING?step=sum", "/instances/MAPPED?step=each",
-	} {
-		m := l.medians(large.look(page), small.look(page))
+	compare := func(what string, measures ...func() time.Duration) {
+		m := l.medians(measures...)
 		ratio := m[0].Seconds() / m[1].Seconds()
 		figures = append(figures, figure{
-			what:     page,
+			what:     what,
 			measured: fmt.Sprintf("%s, %.2fx", millis(m[0]), ratio),
 			floor:    millis(m[1]) + " on a small store",
 			target:   "within 3x",
 			holds:    ratio <= 3,
 		})
+	}
+	for _, page := range []string{
+		"/", "/instances", "/instances?state=waiting", "/instances?workflow=finished&before=50", "/runners",
+		"/instances/MAPPING", "/instances/MAPPING?step=list", "/instances/MAPPING?step=sum", "/instances/MAPPED?step=each",
+	} {
+		compare(page, large.look(page), small.look(page))
+	}
+	for _, page := range []string{"/", "/instances?state=done", "/instances/MAPPED"} {
+		compare(page+", first look", l.firstLook(large, page), l.firstLook(small, page))
 	}
 	return figures
 }
@@ -38,13 +45,15 @@ func dashboard(l *lab) (figures []figure) {
 // A site is a hub with a browser signed in.
 type site struct {
 	*hub
+	db      database
 	browser *http.Client
 	ids     *strings.Replacer
 }
 
 // site fills a hub with instances, of which three in ten need a person, and with two maps: one done, one under way.
 func (l *lab) site(instances, elements int) *site {
-	ctx, h := context.Background(), l.serve(l.sqlite(), mapAndReduce)
+	ctx, db := context.Background(), l.sqlite()
+	h := l.serve(db, mapAndReduce)
 	client := h.connect()
 	defer client.Close()
 	h.publish("name: finished\nsteps:\n" + trueSteps(1, false))
@@ -75,7 +84,7 @@ func (l *lab) site(instances, elements int) *site {
 	must(client.Submit(ctx, protocol.SubmitRequest{RunRef: claim(1)[0], Path: "item.sealed", Value: receipt, Members: members}))
 	must(client.Fail(ctx, protocol.FailRequest{RunRef: claim(8)[0], Text: "it failed"}))
 
-	s := &site{h, &http.Client{Jar: must(cookiejar.New(nil))}, strings.NewReplacer("MAPPED", mapped, "MAPPING", mapping)}
+	s := &site{h, db, &http.Client{Jar: must(cookiejar.New(nil))}, strings.NewReplacer("MAPPED", mapped, "MAPPING", mapping)}
 	s.get(must(client.Link(ctx)).Link)
 	return s
 }
@@ -89,7 +98,24 @@ func (s *site) get(address string) {
 	}
 }
 
-// look times a page that is kept open. The first look at an instance that the hub has not cached also loads it.
+// firstLook times a page at a new hub on the site's store, which must load each instance that the page looks into.
+func (l *lab) firstLook(s *site, page string) func() time.Duration {
+	return func() time.Duration {
+		cmd := l.owenwork(l.root, "hub", "serve", "--listen", "127.0.0.1:0", "--db", s.db.name)
+		stdout := must(cmd.StdoutPipe())
+		defer background(cmd)()
+		origin := firstLine(stdout)
+		link := firstLine(bytes.NewReader(output(l.owenwork(l.root, "hub", "link", "--db", s.db.name))))
+		// Signing in leads to the overview, which is not followed. Another page has the templates parsed.
+		signIn := *s.browser
+		signIn.CheckRedirect = func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
+		check(must(signIn.Get(link)).Body.Close())
+		s.get(origin + "/instances?state=cancelled")
+		return timed(func() { s.get(origin + s.ids.Replace(page)) })
+	}
+}
+
+// look times a page that is kept open, and whose instances the hub therefore has in memory.
 func (s *site) look(page string) func() time.Duration {
 	const looks = 20
 	return func() time.Duration {
