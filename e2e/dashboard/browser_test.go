@@ -18,7 +18,7 @@ const release = `steps:
     executor: command
     produces: [built]
     command: |
-      printf '\033[31mred\033[0m \033]0;title\007 <b>bold</b> h\303'
+      printf '\033[31mred\033[0m\033[K \033]0;title\007 <b>bold</b> h\303'
       until [ -e go-on ]; do sleep 0.05; done
       printf '\251llo\n'
       until [ -e finish ]; do sleep 0.05; done
@@ -113,4 +113,26 @@ steps:
 	}
 	page.sees("h1", "done")
 	page.sees("#offline", "no longer live")
+}
+
+func TestALongChainOpensAtItsLiveStepAndWorksByKeyboard(t *testing.T) {
+	m := newMachine(t)
+	page := m.browse()
+	origin, link := m.serve()
+	steps := "steps:\n- {name: integration-tests-0, executor: command, command: 'true', produces: [o0]}\n"
+	for i := 1; i < 30; i++ {
+		steps += fmt.Sprintf("- {name: integration-tests-%d, executor: command, command: test %[1]d != 25, consumes: [o%d], produces: [o%[1]d]}\n", i, i-1)
+	}
+	page.do(chromedp.Navigate(link))
+	page.do(chromedp.Navigate(origin + "/instances/" + m.begin("chain", steps)))
+	m.proxy(origin, "box")
+	page.sees(".node.bad .title", "integrati…tests-25")
+	page.holds(`((frame, box) => box.top >= frame.top && box.bottom <= frame.bottom)(
+		...["#graph", ".node.bad"].map(s => document.querySelector(s).getBoundingClientRect()))`)
+
+	page.holds(`document.querySelector(".node.bad").focus() ?? true`)
+	page.do(chromedp.KeyEvent(kb.Tab + kb.Enter))
+	page.sees("h2:focus", "integration-tests-26")
+	page.do(chromedp.KeyEvent(kb.Escape))
+	page.sees(".node:focus title", "integration-tests-26")
 }

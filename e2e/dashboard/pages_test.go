@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 	"testing"
 
 	"owenwork/internal/budget"
@@ -182,4 +183,93 @@ func TestUpWithADashboardStopsAtCtrlCAndItsLinkWithIt(t *testing.T) {
 	}
 	origin, _ := m.serve()
 	m.visitor().get(401, origin+"/signin?"+code)
+}
+
+func TestAnInstanceWhoseUpHasGoneIsNotShownAsRunning(t *testing.T) {
+	m := newMachine(t)
+	origin, link := m.serve()
+	v := m.visitor()
+	v.get(303, link)
+	m.write("slow.yaml", `name: slow
+steps: [{name: s, executor: command, command: 'echo exec $PPID.; until [ -e finish ]; do sleep 0.05; done', produces: [o]}]`)
+	up := m.start("up", "slow.yaml")
+	id := m.await(&up.stderr, `wf_\w+`)
+	var worker int
+	m.until("the command to start", func() bool {
+		_, err := fmt.Sscanf(m.run("flow", "logs", id), "exec %d.", &worker)
+		return err == nil
+	})
+	shows := func(path, want string) {
+		t.Helper()
+		if got := v.get(200, origin+path).all(`class="state \w+"><svg.*?</svg>(\w+)`); len(got) == 0 || got[0] != want {
+			t.Errorf("%s shows %q, want %s", path, got, want)
+		}
+	}
+	for _, path := range []string{"/", "/instances", "/instances/" + id} {
+		shows(path, "running")
+	}
+	shows("/runners", "online")
+
+	m.check(up.Process.Kill())
+	_ = up.wait()
+	for _, path := range []string{"/", "/instances", "/instances/" + id} {
+		shows(path, "stopped")
+	}
+	if got := m.run("flow", "list"); !strings.Contains(got, "running") {
+		t.Error("while its command lives, flow list printed", got)
+	}
+	m.check(syscall.Kill(worker, syscall.SIGKILL))
+	m.write("finish", "")
+	m.until("flow list to notice", func() bool { return strings.Contains(m.run("flow", "list"), "waiting") })
+}
+
+func TestBranchesArePagedAndLeadToTheirElements(t *testing.T) {
+	m := newMachine(t)
+	origin, link := m.serve()
+	v := m.visitor()
+	v.get(303, link)
+	id := m.begin("night", `x: {owenwork: {worktree: element}}
+steps:
+  - {name: list, body: b, produces: ["test[]"]}
+  - {name: fix, body: b, consumes: ["test[$i]"], produces: ["test[$i].fix"]}
+  - {name: verify, body: b, consumes: ["test[$i].fix"], produces: ["test[$i].verified"]}`)
+	agent, _ := m.enrol(origin, "agent")
+	run, _ := m.claim(agent)
+	list, want := protocol.SubmitRequest{RunRef: run, Path: "test.sealed", Value: []byte(`{}`)}, []string{}
+	for i := range 45 {
+		list.Members, want = append(list.Members, fmt.Appendf(nil, `{"name": "<Test%d>"}`, i)), append(want, fmt.Sprintf("<Test%d>", i))
+	}
+	_, err := agent.Submit(t.Context(), list)
+	m.check(err)
+	m.claim(agent)
+
+	var got []string
+	for next := []string{"/instances/" + id}; len(next) > 0; {
+		page := v.get(200, origin+next[0])
+		got, next = append(got, page.all(`class="name"[^>]*>([^<]+)`)...), page.all(`rel="next" href="([^"]+)"`)
+	}
+	if !slices.Equal(got, want) {
+		t.Errorf("the branches are those of %q", got)
+	}
+	first := v.get(200, origin+"/instances/"+id).all(`class="name" href="([^"]+)"`)[0]
+	panel := v.get(200, origin+first).all(`(?s)id="focus"(.*?)</header>`)[0]
+	if !strings.Contains(panel, ">fix</a> · test[0]") || !strings.Contains(panel, "owenwork/"+id[:11]+"-test-0") {
+		t.Error("the panel is", panel)
+	}
+	v.sees(origin+"/instances/"+id+"?step=fix&key=test[45]", "It has no element test[45]")
+}
+
+func TestAnApprovalShowsWhatItsCommandPrinted(t *testing.T) {
+	m := newMachine(t)
+	origin, link := m.serve()
+	m.proxy(origin, "box")
+	v := m.visitor()
+	v.get(303, link)
+	m.begin("apply", `steps:
+  - {name: plan, executor: command, command: seq 5000; false, produces: [planned], x: {owenwork: {onFailure: continue}}}
+  - {name: approve, executor: human, consumes: [planned], produces: [approval]}`)
+	got := v.sees(origin, "needs your approval").all(`(?s)<pre[^>]*>(.*?)</pre>`)[0]
+	if !strings.HasPrefix(got, "$ seq 5000; false\n[it failed]\n[the start is only in its log]\n") || !strings.HasSuffix(got, "\n5000\n") {
+		t.Error("it shows", got)
+	}
 }

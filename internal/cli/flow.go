@@ -127,7 +127,8 @@ func (o *operator) look(ctx context.Context, id string) (*protocol.Status, error
 	if err != nil || status.Up == nil || o.store == "" {
 		return status, err
 	}
-	if o.place.UpRunning = up.Running(o.store, status.Workflow); !o.place.UpRunning && len(status.InFlight) == 0 {
+	o.place.UpRunning = up.Running(o.store, status.Workflow)
+	if !o.place.UpRunning && (len(status.InFlight) == 0 || !up.Working(o.store, status.Workflow)) {
 		status.State = status.Stopped()
 	}
 	return status, nil

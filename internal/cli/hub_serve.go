@@ -18,6 +18,7 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/sync/errgroup"
 
+	"owenwork/internal/cli/up"
 	"owenwork/internal/hub"
 	"owenwork/internal/hub/api"
 	"owenwork/internal/hub/store"
@@ -156,7 +157,9 @@ func (c *serveCommand) open() (listener net.Listener, origin string, err error) 
 func (c *serveCommand) serve(ctx context.Context, h *hub.Hub, listener net.Listener) error {
 	log := slog.New(slog.NewTextHandler(os.Stderr, nil))
 	log.Info("serving", "db", store.Name(c.config.DB), "listen", listener.Addr())
-	dashboard := web.New(h, web.Config{Origin: c.url, Certificate: c.certificate, Log: log})
+	dashboard := web.New(h, web.Config{
+		Origin: c.url, Certificate: c.certificate, Log: log, UpRunning: func(id string) bool { return up.Running(c.config.DB, id) },
+	})
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() error { h.Watch(ctx, "", log); return nil })
 	group.Go(func() error {

@@ -9,6 +9,7 @@ import (
 	"owenwork/internal/graph"
 	"owenwork/internal/hub/store"
 	"owenwork/internal/protocol"
+	"owenwork/internal/workflow"
 )
 
 // How much of each kind a [Detail] holds.
@@ -17,6 +18,7 @@ const (
 	detailElements = 3
 	detailAttempts = 8
 	detailReasons  = 10
+	detailBranches = 20
 )
 
 // A Detail is an instance with one of its steps in focus, at a cost that no map's size changes.
@@ -34,12 +36,26 @@ type Detail struct {
 	Graph    *protocol.Graph
 	Todos    []Todo
 	Focus    Focus
+	// Branch is that of its worktree. Branches is a page of its elements', and NextBranch the Skip of the next, or 0.
+	Branch     string
+	Branches   []protocol.Branch
+	NextBranch int
+}
+
+// A Look chooses what a [Detail] shows.
+type Look struct {
+	// Step names a step or an input, and Key an element. Without a Step, the focus is where most is happening.
+	Step, Key string
+	// Skip is how many elements' branches to pass over.
+	Skip int
 }
 
 // A Focus is an input, a step, or a step's work on one element.
 type Focus struct {
 	protocol.Node
-	Key string
+	// Key is the element, and Label a few words from its value.
+	Key, Label string
+	Branch     string
 	// Work is its command, or its prompt.
 	Work string
 	// Child is the instance that it has called.
@@ -84,8 +100,8 @@ func graphOf(f *store.Flow, rows []protocol.StepStatus) *protocol.Graph {
 	return g
 }
 
-// Detail describes an instance. If it has no step or input of that name, the focus is where most is happening.
-func (h *Hub) Detail(ctx context.Context, id, name, key string) (*Detail, error) {
+// Detail describes an instance.
+func (h *Hub) Detail(ctx context.Context, id string, look Look) (*Detail, error) {
 	return view(ctx, h, id, func(tx *store.Tx, f *store.Flow) (*Detail, error) {
 		rows := stepStatuses(f, tx.Now)
 		d := &Detail{
@@ -98,11 +114,15 @@ func (h *Hub) Detail(ctx context.Context, id, name, key string) (*Detail, error)
 		if f.Scope != "" {
 			d.Scope, d.Up = f.Scope, new(f.Root().Up)
 		}
-		i := slices.IndexFunc(d.Graph.Nodes, func(node protocol.Node) bool { return node.Name == name })
-		if i < 0 {
-			i, key = liveliest(d.Graph.Nodes), ""
+		if d.Branch = worktree(f, "").Branch; f.Def().Worktree == workflow.PerElement {
+			d.Branches, d.NextBranch = elementBranches(f, look.Skip, detailBranches)
 		}
-		d.Focus = focus(tx, f, d.Graph.Nodes[i], key)
+		i := slices.IndexFunc(d.Graph.Nodes, func(node protocol.Node) bool { return node.Name == look.Step })
+		if i >= 0 {
+			d.Focus = focus(tx, f, d.Graph.Nodes[i], look.Key)
+		} else {
+			d.Focus = focus(tx, f, liveliest(nodesFor(f, d.Graph.Nodes, look.Key)), look.Key)
+		}
 		return d, nil
 	})
 }
@@ -125,17 +145,37 @@ func todosBelow(tx *store.Tx, f *store.Flow) (list []Todo) {
 	return list
 }
 
-// liveliest picks a node that is running, or else one that needs a person, or else the last to have ended.
-func liveliest(nodes []protocol.Node) int {
-	for _, tone := range []graph.Tone{graph.Busy, graph.Bad, graph.Asking, graph.Queued} {
-		if i := slices.IndexFunc(nodes, func(node protocol.Node) bool { return graph.ToneOf(node.Status.State) == tone }); i >= 0 {
-			return i
+// nodesFor returns the maps over an element, with its state in each. If there are none, it returns all the nodes.
+func nodesFor(f *store.Flow, nodes []protocol.Node, key string) (maps []protocol.Node) {
+	for _, node := range nodes {
+		if step := f.Def().Step(node.Name); step != nil && mapsElement(f, step, key) {
+			node.Status = new(elementStatus(f, step, key, account(f).Exhausted()))
+			maps = append(maps, node)
 		}
 	}
-	last := 0
-	for i, node := range nodes {
-		if node.Status.EndedAt >= nodes[last].Status.EndedAt {
-			last = i
+	if maps == nil {
+		return nodes
+	}
+	return maps
+}
+
+func mapsElement(f *store.Flow, step *workflow.Step, key string) bool {
+	collection, _, _ := workflow.SplitPath(key)
+	element := f.Artifact(key)
+	return step.Maps() && element != nil && element.IsElement() && collection == step.Over.Collection
+}
+
+// liveliest picks a node that is running, or else one that needs a person, or else the last to have ended.
+func liveliest(nodes []protocol.Node) protocol.Node {
+	for _, tone := range []graph.Tone{graph.Busy, graph.Bad, graph.Asking, graph.Queued} {
+		if i := slices.IndexFunc(nodes, func(node protocol.Node) bool { return graph.ToneOf(node.Status.State) == tone }); i >= 0 {
+			return nodes[i]
+		}
+	}
+	last := nodes[0]
+	for _, node := range nodes {
+		if node.Status.EndedAt >= last.Status.EndedAt {
+			last = node
 		}
 	}
 	return last
@@ -148,7 +188,8 @@ func focus(tx *store.Tx, f *store.Flow, node protocol.Node, key string) Focus {
 	}
 	view, runs := Focus{Node: node, Work: step.Command}, f.RunsOf(step)
 	switch element := f.Artifact(key); {
-	case step.Maps() && element != nil && element.IsElement():
+	case mapsElement(f, step, key):
+		view.Label, view.Branch = elementLabel(element.Value), worktree(f, key).Branch
 		view.Key, view.Status = key, new(elementStatus(f, step, key, account(f).Exhausted()))
 		runs = f.History(engine.Task{Step: step.Name, Key: key})
 		view.Artifacts = describeArtifacts(f, append(f.Outputs(step, key), element)...)

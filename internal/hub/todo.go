@@ -22,6 +22,8 @@ type Todo struct {
 	// Root is the instance that began the family. Only its Workflow, Def and Title are set.
 	Root  protocol.Summary
 	Since protocol.Millis
+	// Label is a few words from the value of its element.
+	Label string
 	// Value is what an approval is about, or the schema of an input.
 	Value json.RawMessage
 	// Failed is how many of a map's elements a retry would run again.
@@ -52,6 +54,9 @@ func todos(f *store.Flow, name string, n int, now time.Time) (list []Todo) {
 		todo := Todo{StepStatus: row, Root: protocol.Summary{Workflow: root.ID, Def: root.Def().Name, Title: root.Title}, Since: row.EndedAt}
 		if row.Tally != nil {
 			todo.Failed = failed
+		}
+		if element := f.Artifact(row.Key); element != nil {
+			todo.Label = elementLabel(element.Value)
 		}
 		if subject := f.Artifact(row.Subject); subject != nil && row.State == protocol.StepApproval {
 			todo.Value = subject.Value

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
+	"math"
 	"net/url"
 	"slices"
 	"strings"
@@ -51,7 +52,8 @@ func branches(f *store.Flow, state protocol.State) (list []protocol.Branch) {
 			own.State = protocol.StepDone
 		}
 		if list = append(list, own); m.Def().Worktree == workflow.PerElement {
-			list = append(list, elementBranches(m)...)
+			elements, _ := elementBranches(m, 0, math.MaxInt)
+			list = append(list, elements...)
 		}
 	}
 	return list
@@ -59,7 +61,8 @@ func branches(f *store.Flow, state protocol.State) (list []protocol.Branch) {
 
 func descends(f, from *store.Flow) bool { return f != nil && (f == from || descends(f.Caller(), from)) }
 
-func elementBranches(f *store.Flow) (list []protocol.Branch) {
+// elementBranches describes up to n elements after passing over some, and says how many to pass over for the next, or 0.
+func elementBranches(f *store.Flow, skip, n int) (list []protocol.Branch, next int) {
 	var collections []string
 	steps := map[string][]*workflow.Step{}
 	for _, step := range f.Def().Steps {
@@ -72,13 +75,20 @@ func elementBranches(f *store.Flow) (list []protocol.Branch) {
 	}
 	exhausted := account(f).Exhausted()
 	for _, name := range collections {
-		for _, element := range f.Elements(name) {
+		elements := f.Elements(name)
+		passed := min(max(skip-next, 0), len(elements))
+		next += passed
+		for _, element := range elements[passed:] {
+			if len(list) == n {
+				return list, next
+			}
+			next++
 			if b := elementBranch(f, element, steps[name], exhausted); b.Branch != "" || element.State != engine.Retracted {
 				list = append(list, b)
 			}
 		}
 	}
-	return list
+	return list, 0
 }
 
 // elementBranch says how far the steps that map an element have got with it.

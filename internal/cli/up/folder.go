@@ -12,6 +12,7 @@ import (
 	"github.com/google/renameio/v2"
 
 	"owenwork/internal/protocol"
+	"owenwork/internal/runner/state"
 )
 
 var errLocked = errors.New("locked")
@@ -58,6 +59,9 @@ func Running(db, id string) bool {
 	free, err := lock.TryRLock()
 	return err == nil && !free
 }
+
+// Working reports whether a command or an agent of the instance is alive, as one may be after its `up` was killed.
+func Working(db, id string) bool { return state.Dir(folderOf(db, id).stateDir()).Busy() }
 
 // announce tells the instance's children, old and new, where the hub is.
 func (f folder) announce(endpoint protocol.Endpoint) error {

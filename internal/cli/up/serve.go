@@ -27,7 +27,9 @@ func (s *session) serve(ctx context.Context) error {
 	}
 	endpoint := protocol.Endpoint{Origin: "http://" + listener.Addr().String(), Token: rand.Text()}
 	handler := api.Private(s.hub, api.OneToken(endpoint.Token, hub.Runner(s.id)), s.log)
-	dashboard := web.New(s.hub, web.Config{Origin: endpoint.Origin, Scope: s.id, Log: s.log})
+	dashboard := web.New(s.hub, web.Config{
+		Origin: endpoint.Origin, Scope: s.id, Log: s.log, UpRunning: func(id string) bool { return Running(s.DB, id) },
+	})
 	if s.UI {
 		link, err := s.hub.Announce(context.WithoutCancel(ctx), endpoint.Origin, s.id)
 		if err != nil {

@@ -28,6 +28,8 @@ type Overview struct {
 	protocol.Summary
 	// Since is when it came to be in its state.
 	Since time.Time `json:"since"`
+	// OfUp says that only an `up` serves it.
+	OfUp bool `json:"ofUp,omitempty"`
 	// Seq rises with each flow that is started.
 	Seq int64 `json:"-"`
 }
@@ -121,7 +123,7 @@ func (tx *Tx) SetOverview(f *Flow, summary protocol.Summary) {
 	if overview.State != summary.State {
 		overview.Since = tx.Now
 	}
-	overview.Summary = summary
+	overview.Summary, overview.OfUp = summary, f.Scope != ""
 	if doc := tx.encode(overview); doc != tx.encode(f.overview) {
 		tx.exec(`INSERT INTO overviews (instance, name, state, doc) VALUES ($1, $2, $3, $4)
 			ON CONFLICT (instance) DO UPDATE SET name = excluded.name, state = excluded.state, doc = excluded.doc`,

@@ -25,6 +25,7 @@ func functions() template.FuncMap {
 		"instance": instanceURL,
 		"short":    func(id string) string { return id[:min(len(id), len("wf_")+8)] },
 		"clip":     clip,
+		"abridge":  abridge,
 		"count":    count,
 		"at":       protocol.At,
 		"stamp":    func(at protocol.Millis) string { return at.Time().UTC().Format(time.RFC3339) },
@@ -59,6 +60,14 @@ func clip(n int, s string) string {
 		if n--; n < 0 {
 			return s[:i] + "…"
 		}
+	}
+	return s
+}
+
+// abridge shortens s to n characters in the middle, since names often differ only at their ends.
+func abridge(n int, s string) string {
+	if r := []rune(s); len(r) > n {
+		return string(r[:n/2]) + "…" + string(r[len(r)-(n-1)/2:])
 	}
 	return s
 }
@@ -132,7 +141,9 @@ func latest(a protocol.Artifact) json.RawMessage {
 type excerpt struct {
 	// Text is the value, or of a receipt only the payload. Receipt is then the whole.
 	Text, Receipt string
-	Partial       bool
+	// Printed is a receipt's command and the end of its output, as a terminal would show them.
+	Printed string
+	Partial bool
 }
 
 func excerptOf(value json.RawMessage) excerpt {
@@ -142,11 +153,23 @@ func excerptOf(value json.RawMessage) excerpt {
 	e := excerpt{Text: indent(value)}
 	if receipt := new(protocol.Receipt); json.Unmarshal(value, receipt) == nil && receipt.Kind == protocol.ReceiptKind {
 		e.Text, e.Receipt = indent(receipt.Payload), clip(maxShown, e.Text)
+		e.Printed = printed(receipt)
 	}
 	whole := e.Text
 	e.Text = clip(maxShown, whole)
 	e.Partial = e.Text != whole
 	return e
+}
+
+func printed(r *protocol.Receipt) string {
+	text := "$ " + clip(maxShown, strings.TrimSpace(r.Command)) + "\n"
+	if r.ExitCode == nil || *r.ExitCode != 0 || r.Error != "" {
+		text += "[it failed]\n"
+	}
+	if r.StdoutBytes+r.StderrBytes > int64(len(r.OutputTail)) {
+		text += "[the start is only in its log]\n"
+	}
+	return text + r.OutputTail
 }
 
 func indent(value json.RawMessage) string {

@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"slices"
 	"strconv"
+	"strings"
 
 	"owenwork/internal/graph"
 	"owenwork/internal/hub"
@@ -21,6 +22,20 @@ const (
 )
 
 var states = []protocol.State{protocol.Running, protocol.Waiting, protocol.Failed, protocol.OutOfBudget, protocol.Done, protocol.Cancelled}
+
+// stopped is shown in place of running, for an instance that has work and whose `up` has gone.
+const stopped protocol.State = "stopped"
+
+// list is [hub.Hub.List], with the instances that have stopped marked so.
+func (d *Dashboard) list(v *visit, filter hub.Filter) (hub.Listing, error) {
+	listing, err := d.hub.List(v.r.Context(), filter)
+	for i, row := range listing.Instances {
+		if row.OfUp && row.State == protocol.Running && !d.UpRunning(row.Workflow) {
+			listing.Instances[i].State = stopped
+		}
+	}
+	return listing, err
+}
 
 // A page is what every template is given.
 type page struct {
@@ -63,8 +78,8 @@ func (d *Dashboard) home(v *visit) error {
 		main.Older = main.Skip + todosPerPage
 	}
 	main.Unserved, errs[1] = d.hub.UnservedPools(ctx)
-	main.Running, errs[2] = d.hub.List(ctx, hub.Filter{States: []protocol.State{protocol.Running}, Limit: instancesAtHome})
-	main.Finished, errs[3] = d.hub.List(ctx, hub.Filter{States: []protocol.State{protocol.Done, protocol.Cancelled}, Limit: instancesAtHome})
+	main.Running, errs[2] = d.list(v, hub.Filter{States: []protocol.State{protocol.Running}, Limit: instancesAtHome})
+	main.Finished, errs[3] = d.list(v, hub.Filter{States: []protocol.State{protocol.Done, protocol.Cancelled}, Limit: instancesAtHome})
 	if err := errors.Join(errs[:]...); err != nil {
 		return err
 	}
@@ -85,7 +100,7 @@ func (d *Dashboard) instances(v *visit) (err error) {
 			return protocol.Errorf(http.StatusBadRequest, "there is no state %q; use one of %v", main.State, states)
 		}
 	}
-	if main.Listing, err = d.hub.List(v.r.Context(), main.Filter); err != nil {
+	if main.Listing, err = d.list(v, main.Filter); err != nil {
 		return err
 	}
 	if main.Names, err = d.hub.Names(v.r.Context()); err != nil {
@@ -103,13 +118,18 @@ func (d *Dashboard) instance(v *visit) (err error) {
 		Drawing *graph.Drawing
 		// Run is the one whose log is shown.
 		Run string
-		// Serving says that this is the dashboard of the `up` that runs the instance.
-		Serving bool
+		// UpGone says that only an `up` can take the instance further, and that none is running.
+		UpGone bool
+		Look   hub.Look
 	}
-	if main.Detail, err = d.hub.Detail(v.r.Context(), v.r.PathValue("id"), v.r.FormValue("step"), v.r.FormValue("key")); err != nil {
+	main.Look = hub.Look{Step: v.r.FormValue("step"), Key: strings.TrimSpace(v.r.FormValue("key")), Skip: int(v.number("skip"))}
+	if main.Detail, err = d.hub.Detail(v.r.Context(), v.r.PathValue("id"), main.Look); err != nil {
 		return err
 	}
-	main.Serving = main.Scope == d.Scope
+	main.UpGone = main.Up != nil && main.State != protocol.Done && main.State != protocol.Cancelled && !d.UpRunning(main.Scope)
+	if main.UpGone && main.State == protocol.Running {
+		main.State = stopped
+	}
 	if len(main.Graph.Nodes) <= maxDrawn {
 		main.Drawing = new(graph.Draw(main.Graph))
 	}

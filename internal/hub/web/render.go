@@ -45,10 +45,10 @@ func render(v *visit, status int, name string, p page) error {
 	return nil
 }
 
-var colours = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile("\x1b\\[[0-9;:]*m") })
+var styling = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\x1b\[[0-9;:?]*[A-Za-z]`) })
 
-// visible drops a terminal's colours, and gives each other control character a sign that can be
-// seen. The templates have none of their own, so it is applied to a whole page. live.js does the same for logs.
+// visible drops a terminal's colours and cursor moves, and gives each other control character a sign that
+// can be seen. The templates have none of their own, so it is applied to a whole page. live.js does the same for logs.
 func visible(s string) string {
 	return strings.Map(func(r rune) rune {
 		switch {
@@ -60,5 +60,5 @@ func visible(s string) string {
 			return unicode.ReplacementChar
 		}
 		return r
-	}, colours().ReplaceAllString(s, ""))
+	}, styling().ReplaceAllString(s, ""))
 }

@@ -37,7 +37,9 @@ type Config struct {
 	Certificate *x509.Certificate
 	// Scope is the instance of the `up` that serves the dashboard, or "" for a served hub.
 	Scope string
-	Log   *slog.Logger
+	// UpRunning reports whether the `up` of an instance is running. The store cannot know.
+	UpRunning func(id string) bool
+	Log       *slog.Logger
 }
 
 // A Dashboard shows a hub's work to the people who have signed in.

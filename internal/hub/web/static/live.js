@@ -72,13 +72,27 @@ async function refresh() {
   }
   document.title = request.response.title;
   for (const id of ["top", "main"]) morph(document.getElementById(id), request.response.getElementById(id));
-  document.querySelectorAll("[data-log]").forEach(follow);
+  track();
 }
 
-// visible drops a terminal's colours, and gives each other control character a sign that can be seen.
+let revealed;
+
+// track follows the log, and scrolls the graph to the step in focus if that has changed and is out of sight.
+function track() {
+  document.querySelectorAll("[data-log]").forEach(follow);
+  const graph = document.getElementById("graph");
+  const step = graph?.querySelector("[aria-current=true]");
+  if (!step || step === revealed) return;
+  revealed = step;
+  const [frame, box] = [graph.getBoundingClientRect(), step.getBoundingClientRect()];
+  const shift = (from, to) => (box[from] < frame[from] || box[to] > frame[to] ? (box[from] + box[to] - frame[from] - frame[to]) / 2 : 0);
+  graph.scrollBy(shift("left", "right"), shift("top", "bottom"));
+}
+
+// visible drops a terminal's colours and cursor moves, and gives each other control character a sign that can be seen.
 function visible(text) {
   return text
-    .replace(/\x1b\[[0-9;:]*m/g, "")
+    .replace(/\x1b\[[0-9;:?]*[A-Za-z]/g, "")
     .replace(/\r\n?/g, "\n")
     .replace(/[^\P{Cc}\n\t]|\p{Bidi_Control}/gu, (c) => (c < " " ? String.fromCharCode(0x2400 + c.charCodeAt(0)) : "\ufffd"));
 }
@@ -98,7 +112,7 @@ async function follow(view) {
       reader.offset = response.headers.get("Log-End");
       more = response.headers.get("Log-More") === "true";
       // A stretch may end in the middle of a colour, or of a CRLF.
-      reader.held = text.slice(-32).match(/(\x1b(\[[0-9;:]*)?|\r)?$/)[0];
+      reader.held = text.slice(-32).match(/(\x1b(\[[0-9;:?]*)?|\r)?$/)[0];
       append(view, visible(text.slice(0, text.length - reader.held.length)));
     }
   } catch {
@@ -158,7 +172,10 @@ document.addEventListener("click", async (event) => {
   event.preventDefault();
   history.pushState(null, "", link.getAttribute("href"));
   await refresh();
-  document.querySelector("#focus h2").scrollIntoView({ block: "nearest" });
+  const heading = document.querySelector("#focus h2");
+  // A click with no count came from the keyboard, which would have to pass every other step to reach this one's log.
+  if (event.detail === 0 && !link.closest("#focus")) heading.focus({ preventScroll: true });
+  heading.scrollIntoView({ block: "nearest" });
 });
 
 document.addEventListener("keydown", (event) => {
@@ -168,12 +185,13 @@ document.addEventListener("keydown", (event) => {
     const open = event.target.closest(".pop[open]");
     open?.removeAttribute("open");
     open?.querySelector("summary").focus();
+    if (event.target.closest("#focus")) document.querySelector("#graph [aria-current=true]").focus();
   }
 });
 
 addEventListener("popstate", refresh);
 
-document.querySelectorAll("[data-log]").forEach(follow);
+track();
 for (;;) {
   await new Promise((resolve) => setTimeout(resolve, period));
   if (!document.hidden) await refresh();
