@@ -12,7 +12,7 @@ import (
 // workers is how many work at once where throughput is measured.
 const workers = 64
 
-// A hub is a running `hub serve`, and an operator's access to it.
+// A hub is a running `hub serve`, and an admin's access to it.
 type hub struct {
 	endpoint protocol.Endpoint
 	stop     func()
@@ -20,7 +20,7 @@ type hub struct {
 
 // serve starts a hub that has the given steps as the workflow w. Stopping it drops its database.
 func (l *lab) serve(db database, steps string) *hub {
-	code := firstLine(bytes.NewReader(output(l.owenwork(l.root, "hub", "invite", "bench", "--role", "operator", "--db", db.name))))
+	code := firstLine(bytes.NewReader(output(l.owenwork(l.root, "hub", "invite", "bench", "--role", "admin", "--db", db.name))))
 	cmd := l.owenwork(l.root, "hub", "serve", "--listen", "127.0.0.1:0", "--db", db.name)
 	stdout := must(cmd.StdoutPipe())
 	stop := background(cmd)
@@ -37,6 +37,15 @@ func (l *lab) serve(db database, steps string) *hub {
 
 func (h *hub) connect() *protocol.Client {
 	return must(protocol.NewClient(func() (protocol.Endpoint, error) { return h.endpoint, nil }))
+}
+
+// enrol returns a client with an agent's token of its own.
+func (h *hub) enrol() *protocol.Client {
+	ctx, admin := context.Background(), h.connect()
+	defer admin.Close()
+	code := must(admin.Invite(ctx, protocol.InviteRequest{Name: protocol.NewID("box")})).Code
+	agent := hub{endpoint: protocol.Endpoint{Origin: h.endpoint.Origin, Token: must(admin.Redeem(ctx, protocol.RedeemRequest{Code: code})).Token}}
+	return agent.connect()
 }
 
 func (h *hub) publish(yaml string) {
@@ -63,7 +72,8 @@ func (h *hub) hire(n int, workflow, last string, members []json.RawMessage) *cre
 	var working sync.WaitGroup
 	for range n {
 		c.starters = append(c.starters, h.connect())
-		working.Go(func() { c.work(ctx, h.connect(), last, members) })
+		client := h.enrol()
+		working.Go(func() { c.work(ctx, client, last, members) })
 	}
 	c.dismiss = func() {
 		cancel()

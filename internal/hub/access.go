@@ -38,8 +38,13 @@ func (h *Hub) Authenticate(ctx context.Context, token string) (Principal, error)
 	return h.authenticate(ctx, hashSecret(token))
 }
 
-func (h *Hub) authenticate(ctx context.Context, hash string) (p Principal, err error) {
-	err = h.store.View(ctx, func(tx *store.Tx) error {
+func (h *Hub) authenticate(ctx context.Context, hash string) (Principal, error) {
+	p, trusted := h.trust.get(hash)
+	if trusted {
+		return p, nil
+	}
+	asked := time.Now()
+	err := h.store.View(ctx, func(tx *store.Tx) error {
 		switch stored := tx.PrincipalWithToken(hash); {
 		case stored == nil:
 			return unauthorized("the hub does not know this token")
@@ -50,6 +55,9 @@ func (h *Hub) authenticate(ctx context.Context, hash string) (p Principal, err e
 			return nil
 		}
 	})
+	if err == nil {
+		h.trust.put(p, asked)
+	}
 	return p, explain(err)
 }
 
@@ -152,11 +160,11 @@ func (h *Hub) Tokens(ctx context.Context, _ Principal, _ struct{}) (*protocol.To
 	return &protocol.TokensResponse{Reply: replyf("%d token(s)", len(tokens)), Tokens: tokens}, explain(err)
 }
 
-// Revoke ends a principal's token or code at once. Its leases then lapse like any silent runner's.
-// [Local] has neither, and loses its links and sessions.
+// Revoke ends a principal's token or code, at every hub by the time it returns. Its leases then lapse
+// like any silent runner's. [Local] has neither, and loses its links and sessions.
 func (h *Hub) Revoke(ctx context.Context, _ Principal, req protocol.RevokeRequest) (*protocol.Ack, error) {
 	ack := &protocol.Ack{Reply: replyf("revoked %s", req.Name), OK: true}
-	return ack, explain(h.store.Update(ctx, func(tx *store.Tx) error {
+	err := h.store.Update(ctx, func(tx *store.Tx) error {
 		switch p := tx.PrincipalNamed(req.Name); {
 		case req.Name == Local.Name:
 			ack.Reply = replyf("ended %d link(s) and session(s) of %s; `owenwork hub link` prints a new one", tx.DropLocalPasses(), req.Name)
@@ -174,7 +182,11 @@ func (h *Hub) Revoke(ctx context.Context, _ Principal, req protocol.RevokeReques
 			ack.Reply = replyf("%s was already revoked", req.Name)
 		}
 		return nil
-	}))
+	})
+	if err == nil {
+		time.Sleep(trustFor)
+	}
+	return ack, explain(err)
 }
 
 // Where a principal stands.

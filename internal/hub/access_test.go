@@ -107,3 +107,14 @@ func TestABundleIsServedAtTheHashThatAnOrderNames(t *testing.T) {
 		b.refused(http.StatusNotFound, "has the hash", second(b.hub.Bundle(b.ctx, runner, order.Def, "0000")))
 	})
 }
+
+func TestNoHubBelievesATokenOnceItsRevocationIsAnswered(t *testing.T) {
+	scenario(t, oneAgent, func(b *bench) {
+		other := ok(hub.Open(b.ctx, hub.InBubble(b.db)))(b)
+		defer other.Close()
+		token := ok(b.redeem(b.invite("box", ""), ""))(b).Token
+		ok(other.Authenticate(b.ctx, token))(b)
+		b.revoke("box")
+		b.refused(http.StatusUnauthorized, "revoked", second(other.Authenticate(b.ctx, token)))
+	})
+}

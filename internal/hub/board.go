@@ -146,19 +146,13 @@ func (h *Hub) UnservedPools(ctx context.Context) (pools []string, err error) {
 }
 
 func unservedPools(tx *store.Tx) (pools []string) {
-	online := tx.Presences(tx.Now.Add(-onlineFor))
 	for _, queue := range tx.ReadyQueues("") {
-		if !slices.ContainsFunc(online, func(p store.Presence) bool { return attends(p, queue.Pool, queue.Runner) }) {
+		if !tx.Attended(queue.Pool, queue.Runner, tx.Now.Add(-onlineFor)) {
 			pools = append(pools, queue.Pool)
 		}
 	}
 	slices.Sort(pools)
 	return slices.Compact(pools)
-}
-
-// attends reports whether a proxy serves a pool's work that is kept for runner, or with "" for nobody.
-func attends(p store.Presence, pool, runner string) bool {
-	return allows(p.ServePools, pool) && (runner == "" || runner == p.Principal)
 }
 
 func conductor(seen store.Presence, now time.Time) protocol.Conductor {

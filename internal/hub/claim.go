@@ -38,12 +38,12 @@ func (c *claim) serves(f *store.Flow, step *workflow.Step) bool {
 		slices.ContainsFunc(queues(f, step), c.servesQueue)
 }
 
-// flows returns the instance that the claim is tied to, if there is one.
-func (c *claim) flows() []string {
-	if c.Workflow == "" {
-		return nil
+func (c *claim) expect() store.Expect {
+	expect := store.Expect{Request: c.key(), Offers: c.room()}
+	if c.Workflow != "" {
+		expect.Flows = []string{c.Workflow}
 	}
-	return []string{c.Workflow}
+	return expect
 }
 
 func (c *claim) room() int { return c.Limit - len(c.orders) }
@@ -81,7 +81,7 @@ func (h *Hub) await(ctx context.Context, c *claim) error {
 	defer cancel()
 	for {
 		parked := false
-		err := h.store.Update(ctx, func(tx *store.Tx) error {
+		err := h.store.UpdateExpecting(ctx, c.expect(), func(tx *store.Tx) error {
 			if err := h.fill(tx, c); err != nil {
 				return err
 			}
@@ -91,7 +91,7 @@ func (h *Hub) await(ctx context.Context, c *claim) error {
 			// Parking inside the transaction leaves no gap for an offer to slip through.
 			parked = len(c.orders) == 0 && wait.Err() == nil && h.parked.add(c)
 			return nil
-		}, c.flows()...)
+		})
 		if parked {
 			if err != nil {
 				cancel()
@@ -164,6 +164,8 @@ func (h *Hub) fill(tx *store.Tx, c *claim) error {
 			if f.Offers(offer.Step) {
 				h.offer(tx, f, f.Def().Step(offer.Step), c)
 				h.reconcile(tx, f)
+			} else {
+				tx.Withdraw(f, offer.Step) // so that the next claim is not given it too
 			}
 		}
 	}

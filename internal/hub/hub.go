@@ -44,6 +44,7 @@ type Hub struct {
 	pickup   time.Duration
 	parked   parking
 	contacts contacts
+	trust    trust
 	nudge    signal // there may be work for a parked claim
 	quiet    signal
 }

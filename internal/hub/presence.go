@@ -52,10 +52,7 @@ func unserved(tx *store.Tx, f *store.Flow, steps []protocol.StepStatus) []string
 	if f.Scope != "" || !f.Busy() {
 		return nil
 	}
-	online := tx.Presences(tx.Now.Add(-onlineFor))
-	attended := func(pool string) bool {
-		return slices.ContainsFunc(online, func(p store.Presence) bool { return attends(p, pool, f.Root().Runner) })
-	}
+	attended := func(pool string) bool { return tx.Attended(pool, f.Root().Runner, tx.Now.Add(-onlineFor)) }
 	var unserved []string
 	for _, status := range steps {
 		if status.State != protocol.StepReady {

@@ -87,7 +87,7 @@ func (h *Hub) Start(ctx context.Context, p Principal, req protocol.StartRequest)
 		start.Tag = "start:" + p.Name + "/" + req.RequestID
 	}
 	var response *protocol.StartResponse
-	err := h.store.Update(ctx, func(tx *store.Tx) error {
+	err := h.store.UpdateExpecting(ctx, store.Expect{Tag: start.Tag}, func(tx *store.Tx) error {
 		version, err := published(tx, req.Name)
 		if err != nil {
 			return err

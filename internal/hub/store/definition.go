@@ -20,7 +20,8 @@ func (tx *Tx) Keep(def *workflow.Def) {
 // Publish makes def the newest version of its name, and reports whether it was not that already.
 func (tx *Tx) Publish(def *workflow.Def) (version Version, changed bool) {
 	tx.lock("versions")
-	latest, ok := tx.Latest(def.Name)
+	delete(tx.latest, def.Name)
+	latest, ok := tx.Published(def.Name, "")
 	if ok && latest.Hash() == def.Hash() {
 		return latest, false
 	}
@@ -31,7 +32,15 @@ func (tx *Tx) Publish(def *workflow.Def) (version Version, changed bool) {
 }
 
 // Latest returns the newest version published under name.
-func (tx *Tx) Latest(name string) (Version, bool) { return tx.Published(name, "") }
+func (tx *Tx) Latest(name string) (Version, bool) {
+	version, ok := tx.latest[name]
+	if !ok {
+		if version, ok = tx.Published(name, ""); ok {
+			tx.latest[name] = version
+		}
+	}
+	return version, ok
+}
 
 // Published is [Tx.Latest] among the versions with the given hash, if there is one.
 func (tx *Tx) Published(name, hash string) (version Version, ok bool) {

@@ -1,6 +1,9 @@
 package store
 
-import "time"
+import (
+	"slices"
+	"time"
+)
 
 // Each of these returns the ids of flows.
 
@@ -13,10 +16,9 @@ func (tx *Tx) WithPrefix(prefix string) []string {
 // Tagged finds the newest flow with the tag, or "". With unfinished, it passes over the others.
 func (tx *Tx) Tagged(tag string, unfinished bool) string {
 	var id string
-	if tag == "" {
+	if tag == "" || !tx.mayBeUsed(byTag, Key(tag)) {
 		return ""
 	}
-	tx.lock("tag " + tag)
 	tx.scan(`SELECT id FROM instances WHERE tag = $1 AND NOT (finished AND $2) ORDER BY seq DESC LIMIT 1`,
 		[]any{Key(tag), unfinished}, []any{&id}, nil)
 	return id
@@ -39,8 +41,10 @@ func (tx *Tx) Due(scope string, t time.Time, limit int) []string {
 
 // ClaimedBy finds the flows that have a live run with the given Request.
 func (tx *Tx) ClaimedBy(request string) []string {
-	tx.lock("request " + request)
-	return column[string](tx, `SELECT DISTINCT id FROM runs JOIN instances i ON i.seq = instance WHERE request = $1`, request)
+	if !tx.mayBeUsed(byRequest, request) {
+		return nil
+	}
+	return slices.Compact(column[string](tx, `SELECT id FROM runs JOIN instances i ON i.seq = instance WHERE request = $1 ORDER BY instance`, request))
 }
 
 // HeldBy finds the flows that have a live run held by a session.

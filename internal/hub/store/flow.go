@@ -99,6 +99,7 @@ func (f *Flow) Finished() bool {
 
 func (tx *Tx) insert(f *Flow, tag string) {
 	f.CreatedAt = tx.Now
+	tx.markUsed(byTag, Key(tag))
 	f.saved, f.changed = f.row(), true
 	root := sql.NullInt64{Int64: f.Root().seq, Valid: f != f.Root()}
 	tx.scan(`INSERT INTO instances (id, root, scope, tag, definition, revision, changed_at, finished, doc)

@@ -28,13 +28,13 @@ func (tx *Tx) ifWriting(clause string) string {
 	return ""
 }
 
-// expect reads the heads of the flows that the transaction is known to need, in one query.
+// expectFlows reads the heads of the flows that the transaction is known to need, in one query.
 //
 // While a writer waits for a lock, so does every request of its process. So it waits only briefly,
 // and never again for the same flow until it has found it free. The flows that it does without are [Tx.Locked].
-func (tx *Tx) expect(ids []string) {
+func (tx *Tx) expectFlows(ids []string) {
 	s, d := tx.store, tx.store.dialect
-	if d.among == "" || len(ids) == 0 || tx.err != nil {
+	if len(ids) == 0 || tx.err != nil {
 		return
 	}
 	// Without the sum, the order might come from a scan of every instance.
@@ -96,10 +96,10 @@ func (tx *Tx) sendHeads(query string, arg any) {
 	tx.send(query, []any{arg}, h.into(&id), func() { tx.heads[id] = h })
 }
 
-// lock makes other writers that ask for name wait until this transaction ends.
+// lock makes other writers that ask for one of the names wait until this transaction ends.
 // It is for a write that depends on what was read, of anything but a flow.
-func (tx *Tx) lock(name string) {
+func (tx *Tx) lock(names ...string) {
 	if query := tx.ifWriting(tx.store.dialect.lockByName); query != "" {
-		tx.exec(query, name)
+		tx.exec(query, slices.Sorted(slices.Values(names)))
 	}
 }

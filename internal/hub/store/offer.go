@@ -1,8 +1,6 @@
 package store
 
 import (
-	"cmp"
-	"slices"
 	"strings"
 	"time"
 )
@@ -52,12 +50,14 @@ func (tx *Tx) Offer(f *Flow, step string, queues []Queue, readyAt time.Time) {
 		tx.exec(`INSERT INTO offers (instance, step, queue, scope, ready_at, position, several) VALUES ($1, $2, $3, $4, $5, $6, $7)
 			ON CONFLICT DO NOTHING`,
 			f.seq, step, queue.key(), f.Scope, readyAt.UnixMilli(), def.Index, def.Maps() && def.Parallel > 1)
+		tx.board(f.Scope).added(queue)
 	}
 	f.offers[step], f.changed = readyAt, true
 }
 
 // Withdraw takes a step off its queues, if it is on any.
 func (tx *Tx) Withdraw(f *Flow, step string) {
+	tx.board(f.Scope).removed(Offer{f.ID, step})
 	if _, ok := f.offers[step]; ok {
 		tx.exec(`DELETE FROM offers WHERE instance = $1 AND step = $2`, f.seq, step)
 		delete(f.offers, step)
@@ -68,6 +68,7 @@ func (tx *Tx) Withdraw(f *Flow, step string) {
 // WithdrawAll takes every step of a flow off its queues, and returns when each was ready.
 func (tx *Tx) WithdrawAll(f *Flow) map[string]time.Time {
 	offers := f.offers
+	delete(tx.boards, f.Scope)
 	tx.exec(`DELETE FROM offers WHERE instance = $1`, f.seq)
 	f.offers, f.changed = map[string]time.Time{}, true
 	return offers
@@ -80,59 +81,6 @@ func (tx *Tx) readOffers(n *news) {
 	tx.send(`SELECT step, ready_at FROM offers WHERE instance = $1`, []any{n.seq}, []any{&step, &readyAt}, func() {
 		n.offers[step] = time.UnixMilli(readyAt)
 	})
-}
-
-// ReadyQueues returns the queues in scope that have a claimable offer, the one with the oldest first.
-func (tx *Tx) ReadyQueues(scope string) []Queue {
-	return tx.readyQueues(scope, [2]string{"", "\U0010FFFF"})
-}
-
-// ReadyQueuesFor is [Tx.ReadyQueues] without those that are kept for other runners.
-func (tx *Tx) ReadyQueuesFor(scope, runner string) []Queue {
-	return tx.readyQueues(scope, [2]string{":", ";"}, [2]string{runner + ":", runner + ";"})
-}
-
-// readyQueues seeks from queue to queue, so their lengths cost nothing. It looks between each pair of keys.
-func (tx *Tx) readyQueues(scope string, ranges ...[2]string) []Queue {
-	type head struct {
-		key     string
-		readyAt int64
-	}
-	var heads []head
-	var h head
-	for _, keys := range ranges {
-		tx.send(`WITH RECURSIVE q (name) AS (
-				SELECT (SELECT queue FROM offers WHERE scope = $1 AND queue > $2 ORDER BY queue LIMIT 1)
-				UNION ALL
-				SELECT (SELECT queue FROM offers WHERE scope = $1 AND queue > name ORDER BY queue LIMIT 1) FROM q WHERE name < $3)
-			SELECT name, (SELECT ready_at FROM offers WHERE scope = $1 AND queue = name ORDER BY ready_at LIMIT 1) FROM q WHERE name < $3`,
-			[]any{scope, keys[0], keys[1]}, []any{&h.key, &h.readyAt}, func() {
-				if h.readyAt <= tx.Now.UnixMilli() {
-					heads = append(heads, h)
-				}
-			})
-	}
-	tx.flush()
-	slices.SortStableFunc(heads, func(a, b head) int { return cmp.Compare(a.readyAt, b.readyAt) })
-	queues := make([]Queue, len(heads))
-	for i, h := range heads {
-		queues[i] = parseQueue(h.key)
-	}
-	return queues
-}
-
-// Offers returns the oldest claimable offers of a queue in scope. A writer is given none of a family
-// that another hub has locked, but may be given one that has just been withdrawn.
-func (tx *Tx) Offers(scope string, queue Queue, limit int) []Offer {
-	var offers []Offer
-	var offer Offer
-	var h head
-	tx.scan(`SELECT i.id, o.step, `+headColumns+` FROM offers o JOIN instances i ON i.seq = o.instance`+withRoot+`
-		WHERE o.scope = $1 AND o.queue = $2 AND o.ready_at <= $3 ORDER BY o.ready_at, o.instance, o.position
-		LIMIT $4 + 0`+tx.ifWriting(tx.store.dialect.lockIfFree),
-		[]any{scope, queue.key(), tx.Now.UnixMilli(), limit}, h.into(&offer.Flow, &offer.Step),
-		func() { offers, tx.heads[offer.Flow] = append(offers, offer), h })
-	return offers
 }
 
 // OffersOf returns some claimable offers that one flow has on a queue.

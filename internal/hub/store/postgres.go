@@ -91,7 +91,7 @@ func migratePostgres(ctx context.Context, config *pgx.ConnConfig) error {
 		return err
 	}
 	defer lock.Rollback() //nolint:errcheck // closing frees the lock too
-	if _, err := lock.ExecContext(ctx, lockByName, "migration"); err != nil {
+	if _, err := lock.ExecContext(ctx, lockByName, []string{"migration"}); err != nil {
 		return err
 	}
 	return migrate(ctx, goose.DialectPostgres, db, postgresTypes)
@@ -199,7 +199,7 @@ func (p *postgres) close() error {
 	return nil
 }
 
-const lockByName = `SELECT pg_advisory_xact_lock(hashtextextended(current_schema() || '/' || $1, 0))`
+const lockByName = `SELECT pg_advisory_xact_lock(hashtextextended(current_schema() || '/' || name, 0)) FROM unnest($1::text[]) AS name`
 
 func (p *postgres) dialect() dialect {
 	return dialect{

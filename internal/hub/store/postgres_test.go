@@ -164,7 +164,7 @@ func TestPlansStayCheapWhenTheTablesOutgrowTheirStatistics(t *testing.T) {
 		update(t, b, func(tx *Tx) error {
 			const read = `SELECT sum(pg_stat_get_xact_tuples_returned(oid))::int FROM pg_class WHERE relnamespace = current_schema()::regnamespace`
 			before := column[int](tx, read)[0]
-			tx.expect([]string{id})
+			tx.expect(Expect{Flows: []string{id}, Tag: "other", Request: "other"})
 			tx.Tagged("tag", false)
 			tx.ClaimedBy("request")
 			tx.ReadyQueuesFor("", "runner")

@@ -101,6 +101,7 @@ func (r *Run) Session() string {
 func (tx *Tx) saveRun(f *Flow, run *Run) {
 	run.dirty = false
 	tx.observe(f, run)
+	tx.markUsed(byRequest, run.Request)
 	if !run.Live() {
 		run.Request = ""
 	}

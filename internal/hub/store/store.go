@@ -74,9 +74,9 @@ type Store struct {
 }
 
 type job struct {
-	run   func(*Tx) error
-	flows []string
-	write bool
+	run    func(*Tx) error
+	expect Expect
+	write  bool
 	// partial has it run even if some of its flows are locked.
 	partial bool
 	err     error
@@ -132,20 +132,25 @@ func (s *Store) Listen(ctx context.Context, heard func()) {
 // View runs fn on committed state, which it must not change or keep.
 // Naming the flows that it will ask for saves it a query.
 func (s *Store) View(ctx context.Context, fn func(*Tx) error, flows ...string) error {
-	return s.do(ctx, &job{run: fn, flows: flows})
+	return s.do(ctx, &job{run: fn, expect: Expect{Flows: flows}})
 }
 
 // Update runs fn and returns once its changes are durable. They are stored even
 // if fn then returns an error, so it must make its checks first. It should name the
 // flows that it will ask for: waiting for another can deadlock, which fails the transaction.
 func (s *Store) Update(ctx context.Context, fn func(*Tx) error, flows ...string) error {
-	return s.do(ctx, &job{run: fn, flows: flows, write: true})
+	return s.UpdateExpecting(ctx, Expect{Flows: flows}, fn)
+}
+
+// UpdateExpecting is [Store.Update] for a function that can say more of what it will ask for.
+func (s *Store) UpdateExpecting(ctx context.Context, expect Expect, fn func(*Tx) error) error {
+	return s.do(ctx, &job{run: fn, expect: expect, write: true})
 }
 
 // UpdateFree is [Store.Update] for chores, which must not wait for a hub that has frozen.
 // fn leaves for another time the flows that are [Tx.Locked].
 func (s *Store) UpdateFree(ctx context.Context, fn func(*Tx) error, flows ...string) error {
-	return s.do(ctx, &job{run: fn, flows: flows, write: true, partial: true})
+	return s.do(ctx, &job{run: fn, expect: Expect{Flows: flows}, write: true, partial: true})
 }
 
 func (s *Store) do(ctx context.Context, j *job) error {
@@ -214,23 +219,24 @@ func (s *Store) batch(write bool, jobs []*job) {
 	if len(jobs) == 0 {
 		return
 	}
-	tx := &Tx{store: s, writing: write, heads: map[string]head{}, families: map[string]*family{}}
+	tx := s.newTx(write)
 	reached := tx.check(s.conn.begin(write))
 	if reached && (s.failed || s.full) {
 		s.upSince = s.Now()
 	}
 	s.failed = !reached
-	var flows []string
-	for _, j := range jobs {
-		flows = append(flows, j.flows...)
+	expected := make([]Expect, len(jobs))
+	for i, j := range jobs {
+		expected[i] = j.expect
 	}
-	tx.expect(flows)
+	tx.expect(expected...)
 	for _, j := range jobs {
-		if !j.partial && slices.ContainsFunc(j.flows, tx.Locked) {
+		if !j.partial && slices.ContainsFunc(j.expect.Flows, tx.Locked) {
 			j.err = errLocked
 		} else if tx.err == nil {
 			j.err = tx.run(j.run)
 		}
+		tx.wanted -= j.expect.Offers
 	}
 	tx.commit()
 	if write {

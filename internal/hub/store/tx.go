@@ -24,6 +24,20 @@ type Tx struct {
 	locked   map[string]bool
 	after    []func(error)
 	err      error
+
+	// What its operations share, to save queries.
+	boards   map[string]*board  // by scope
+	wanted   int                // how many offers the operations still to run may take
+	unused   map[string]bool    // names that are locked, and known to find nothing
+	latest   map[string]Version // by name
+	attended map[attendee]bool
+}
+
+func (s *Store) newTx(write bool) *Tx {
+	return &Tx{
+		store: s, writing: write, heads: map[string]head{}, families: map[string]*family{},
+		boards: map[string]*board{}, unused: map[string]bool{}, latest: map[string]Version{}, attended: map[attendee]bool{},
+	}
 }
 
 // After has fn called when the transaction has ended, with nil if it committed.

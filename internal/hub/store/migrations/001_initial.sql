@@ -91,6 +91,16 @@ CREATE TABLE presence (
     PRIMARY KEY (principal, name)
 ) WITHOUT ROWID;
 
+-- The pools that each row of presence serves, so that finding one proxy for a pool does not read them all.
+CREATE TABLE attendance (
+    principal TEXT    NOT NULL,
+    name      TEXT    NOT NULL,
+    pool      TEXT    NOT NULL,
+    seen_at   INTEGER NOT NULL,
+    PRIMARY KEY (principal, name, pool)
+) WITHOUT ROWID;
+CREATE INDEX attendance_by_pool ON attendance (pool, seen_at);
+
 -- A code and a token are stored only as their SHA-256.
 CREATE TABLE principals (
     name  TEXT PRIMARY KEY,
