@@ -52,11 +52,12 @@ func hadEffect(f *store.Flow, step *workflow.Step) bool {
 	return step.Irreversible() && slices.ContainsFunc(f.RunsOf(step), func(r *engine.Run) bool { return r.Live() || f.Run(r.ID).Contacted })
 }
 
-// callsIrreversible reports whether a calls step of def leads to an irreversible one.
+// callsIrreversible reports whether a calls step of def may lead to an irreversible one.
+// A definition that was read from the store does not have its callees, so any of its calls may.
 func callsIrreversible(def *workflow.Def, call *workflow.Step) bool {
-	return slices.ContainsFunc(def.Needs(), func(callee *workflow.Def) bool {
-		return callee.Name == call.Call.Def && slices.ContainsFunc(callee.Steps, func(step *workflow.Step) bool {
-			return step.Irreversible() || step.Call != nil && callsIrreversible(def, step)
-		})
+	needs := def.Needs()
+	i := slices.IndexFunc(needs, func(callee *workflow.Def) bool { return callee.Name == call.Call.Def })
+	return i < 0 || slices.ContainsFunc(needs[i].Steps, func(step *workflow.Step) bool {
+		return step.Irreversible() || step.Call != nil && callsIrreversible(def, step)
 	})
 }
