@@ -215,12 +215,35 @@ steps: [{name: s, executor: command, command: 'echo exec $PPID.; until [ -e fini
 	for _, path := range []string{"/", "/instances", "/instances/" + id} {
 		shows(path, "stopped")
 	}
+	shows("/runners", "offline")
 	if got := m.run("flow", "list"); !strings.Contains(got, "running") {
 		t.Error("while its command lives, flow list printed", got)
 	}
+	follower := m.start("flow", "logs", id, "--follow")
+	m.await(&follower.stdout, "exec")
 	m.check(syscall.Kill(worker, syscall.SIGKILL))
 	m.write("finish", "")
 	m.until("flow list to notice", func() bool { return strings.Contains(m.run("flow", "list"), "waiting") })
+	m.check(follower.wait())
+}
+
+func TestACalledInstanceRunsWhileItsCallersUpDoes(t *testing.T) {
+	m := newMachine(t)
+	m.write("inner.yaml", `name: inner
+outputs: [o]
+steps: [{name: s, executor: command, command: 'echo $OWENWORK_WORKFLOW > id; until [ -e finish ]; do sleep 0.05; done', produces: [o]}]`)
+	m.write("outer.yaml", "name: outer\nsteps: [{name: call, calls: inner, produces: [result]}]")
+	up := m.start("up", "outer.yaml")
+	var id []byte
+	m.until("the command to start", func() bool {
+		id, _ = os.ReadFile(filepath.Join(m.dir, "id"))
+		return len(id) > 0
+	})
+	if got := m.run("flow", "status", strings.TrimSpace(string(id))); !strings.HasPrefix(got, "inner running") || strings.Contains(got, "owenwork up") {
+		t.Error("flow status printed", got)
+	}
+	m.write("finish", "")
+	m.check(up.wait())
 }
 
 func TestBranchesArePagedAndLeadToTheirElements(t *testing.T) {

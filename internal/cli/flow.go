@@ -127,8 +127,8 @@ func (o *operator) look(ctx context.Context, id string) (*protocol.Status, error
 	if err != nil || status.Up == nil || o.store == "" {
 		return status, err
 	}
-	o.place.UpRunning = up.Running(o.store, status.Workflow)
-	if !o.place.UpRunning && (len(status.InFlight) == 0 || !up.Working(o.store, status.Workflow)) {
+	o.place.UpRunning = up.Running(o.store, status.Up.Instance)
+	if !o.place.UpRunning && (len(status.InFlight) == 0 || !up.Working(o.store, status.Up.Instance)) {
 		status.State = status.Stopped()
 	}
 	return status, nil

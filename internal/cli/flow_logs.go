@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"owenwork/internal/cli/display"
+	"owenwork/internal/cli/up"
 	"owenwork/internal/protocol"
 )
 
@@ -48,6 +49,8 @@ type logReader struct {
 	attempt       int
 	follow        bool
 
+	// began is the instance of the `up` that serves this one, if that is on this machine.
+	began   string
 	known   map[string]int // by instance, the Seq of its last run that has been found
 	open    []*openLog
 	printed *openLog // the one that was printed last
@@ -94,7 +97,13 @@ func (r *logReader) round(ctx context.Context) (more bool, err error) {
 		if err != nil {
 			return false, err
 		}
-		more = mayRun(status, r.step)
+		if more = mayRun(status, r.step); status.Up != nil && r.operator.store != "" {
+			r.began = status.Up.Instance
+		}
+	}
+	// The runs of an `up` that was killed stay open until the next.
+	if db := r.operator.store; r.began != "" && !up.Running(db, r.began) && !up.Working(db, r.began) {
+		more, r.follow = false, false
 	}
 	if err := r.find(ctx, r.id, r.step, ""); err != nil {
 		return false, err

@@ -90,8 +90,8 @@ type Held struct {
 	Since                    protocol.Millis
 }
 
-// Fleet lists the runners, those that are online first.
-func (h *Hub) Fleet(ctx context.Context) (fleet Fleet, err error) {
+// Fleet lists the runners, those that are online first. upRunning says whether an instance's `up` is.
+func (h *Hub) Fleet(ctx context.Context, upRunning func(id string) bool) (fleet Fleet, err error) {
 	members := map[string]*Member{}
 	member := func(name string) *Member {
 		if members[name] == nil {
@@ -115,7 +115,8 @@ func (h *Hub) Fleet(ctx context.Context) (fleet Fleet, err error) {
 				if held++; held <= maxHeld {
 					m := member(f.Run(run.ID).Principal)
 					m.Holds = append(m.Holds, Held{f.ID, f.Def().Name, run.Step, run.Key, protocol.At(run.ClaimedAt)})
-					m.Online = m.Online || len(m.Proxies) == 0 // an `up`, or a worker that never announces itself
+					// An `up` never announces itself, and nor do some workers.
+					m.Online = m.Online || len(m.Proxies) == 0 && (f.Scope == "" || upRunning(f.Scope))
 				}
 			}
 		}

@@ -15,7 +15,7 @@ func status(tx *store.Tx, f *store.Flow) *protocol.Status {
 	s.Unserved = unserved(tx, f, s.Steps)
 	if f.Scope != "" {
 		s.Up = new(f.Root().Up)
-		s.Up.Budget = f.Root().Budget
+		s.Up.Instance, s.Up.Budget = f.Scope, f.Root().Budget
 	} else if version, ok := tx.Latest(f.Def().Name); ok {
 		s.Runner = f.Root().Runner
 		s.DefDrift = !f.Cancelled() && version.Hash() != f.Def().Hash()

@@ -64,6 +64,9 @@ type Status struct {
 
 // Up is the directory and the file that `owenwork up` was last run with.
 type Up struct {
+	// Instance, in a [Status], is the one that `up` began: this one, or one that has called it.
+	Instance string `json:"instance,omitempty"`
+
 	Dir  string `json:"dir"`
 	File string `json:"file"`
 	// Harness is the value of --harness. Without one, `up` runs no agent.

@@ -140,7 +140,7 @@ func (d *Dashboard) instance(v *visit) (err error) {
 }
 
 func (d *Dashboard) runners(v *visit) error {
-	fleet, err := d.hub.Fleet(v.r.Context())
+	fleet, err := d.hub.Fleet(v.r.Context(), d.UpRunning)
 	if err != nil {
 		return err
 	}
