@@ -79,6 +79,26 @@ func TestDriveBeginsWithAPipelineOnce(t *testing.T) {
 	}
 }
 
+const unevenPipeline = `name: uneven
+version: 1
+steps:
+  - {id: slow, skill: brainstorm}
+  - {id: quick, skill: adr}
+  - {id: next, skill: specify, depends_on: [quick]}
+`
+
+func TestASlowStepHoldsUpOnlyThoseThatDependOnIt(t *testing.T) {
+	r, id := drivable(t, "intake", "true")
+	r.write(".ox-agent/pipelines/uneven.yaml", unevenPipeline)
+	// The slow step ends only once it has seen the next one at work, or gives up.
+	r.agent(`case {skill} in *brainstorm) for i in $(seq 600); do test -e .git/next && break; sleep 0.1; done; test -e .git/next || exit;;` +
+		` *specify) touch .git/next;; esac; agent {output}`)
+	r.drive(id, "waiting", "--pipeline", "uneven")
+	r.equal(r.events(id, "skill.failed", "data.skill"), "")
+	r.equal(r.events(id, "pipeline.completed", "data.pipeline"), "uneven")
+	r.equal(strings.Join(strings.Fields(r.skills(id))[:3], " "), "brainstorm adr specify")
+}
+
 func TestDriveGoesOnOnceAQuestionIsAnswered(t *testing.T) {
 	r, id := drivable(t, "shipping", "true")
 	r.agent("cat >.git/prompt; agent {output}")

@@ -28,7 +28,7 @@ func meters(in harness.Integration) bool { return converses(in.Adapter) || len(i
 
 // A courier takes runs to agents.
 type courier struct {
-	harness.Integration
+	Order
 	adapter harness.Adapter
 	log     io.Writer
 }
@@ -64,49 +64,68 @@ func (l *Loop) raiseShare(ctx context.Context, p plea) error {
 	return err
 }
 
-// deliver dispatches the claimed runs, and records each cost and failure as it comes.
-func (l *Loop) deliver(ctx context.Context, via courier, runs []*Handover) error {
-	claimed := slices.DeleteFunc(slices.Clone(runs), func(h *Handover) bool { return h.claim == nil })
+// deliver dispatches the runs that d has claimed, and records each cost and failure as it comes.
+// A drive adds to d the steps of its pipeline that become ready meanwhile, until a run does not pass.
+func (l *Loop) deliver(ctx context.Context, via courier, d *Dispatched) error {
 	reports, pleas := make(chan report), make(chan plea)
-	for _, h := range claimed {
-		own, stop := context.WithCancelCause(ctx)
-		h.stop = stop
-		if l.driver != nil {
-			l.driver.starting(h)
-			h.job.Env = l.driver.env()
-		}
-		h.job.Raise = func(used budget.Amount) budget.Amount {
-			p := plea{h, used, make(chan budget.Amount)}
-			pleas <- p
-			return <-p.share
-		}
-		go func() {
-			defer stop(nil)
-			result, err := l.hand(own, via, h)
-			if errors.Is(context.Cause(own), errCancelled) {
-				err = errCancelled
+	var working []*Handover
+	start := func(runs []*Handover) {
+		for _, h := range runs {
+			if h.claim != nil {
+				working = append(working, h)
+				l.launch(ctx, via, h, reports, pleas)
 			}
-			reports <- report{h, result, err}
-		}()
+		}
 	}
+	start(d.Runs)
 	poll := time.NewTicker(cancelPoll)
 	defer poll.Stop()
 	var errs []error
-	for left := len(claimed); left > 0; {
+	for onward := l.driver != nil; len(working) > 0; {
 		select {
 		case <-poll.C:
-			l.stopCancelled(ctx, claimed)
+			l.stopCancelled(ctx, working)
 		case p := <-pleas:
 			errs = append(errs, l.raiseShare(context.WithoutCancel(ctx), p))
 			p.share <- p.Share
 		case r := <-reports:
-			if left--; r.err != nil || meters(via.Integration) {
-				errs = append(errs, l.recordReport(context.WithoutCancel(ctx), r, meters(via.Integration)))
+			working = slices.DeleteFunc(working, func(h *Handover) bool { return h == r.Handover })
+			if r.err != nil || meters(via.Harness) {
+				errs = append(errs, l.recordReport(context.WithoutCancel(ctx), r, meters(via.Harness)))
 			}
 			r.release()
+			if onward = onward && len(working) > 0 && r.err == nil && cmp.Or(errs...) == nil; onward {
+				var more []*Handover
+				more, onward = l.overtake(ctx, via.Order, r.Run)
+				d.Runs = append(d.Runs, more...)
+				start(more)
+			}
 		}
 	}
 	return errors.Join(errs...)
+}
+
+// launch hands a run over in a goroutine, which ends with a report.
+func (l *Loop) launch(ctx context.Context, via courier, h *Handover, reports chan<- report, pleas chan<- plea) {
+	ctx, stop := context.WithCancelCause(ctx)
+	h.stop = stop
+	if l.driver != nil {
+		l.driver.starting(h)
+		h.job.Env = l.driver.env()
+	}
+	h.job.Raise = func(used budget.Amount) budget.Amount {
+		p := plea{h, used, make(chan budget.Amount)}
+		pleas <- p
+		return <-p.share
+	}
+	go func() {
+		defer stop(nil)
+		result, err := l.hand(ctx, via, h)
+		if errors.Is(context.Cause(ctx), errCancelled) {
+			err = errCancelled
+		}
+		reports <- report{h, result, err}
+	}()
 }
 
 func (l *Loop) hand(ctx context.Context, via courier, h *Handover) (result harness.Result, err error) {
@@ -114,7 +133,7 @@ func (l *Loop) hand(ctx context.Context, via courier, h *Handover) (result harne
 	// If an earlier command was killed, what is left of its agent must not work beside the new one.
 	l.killOrphans(dir)
 	h.job.Log, h.job.Started = via.log, l.saveGroup(dir)
-	if converses(via.Adapter) {
+	if converses(via.Harness.Adapter) {
 		result, err = harness.Converse(ctx, via.adapter, h.job, h.check)
 	} else {
 		result, err = via.adapter.Dispatch(ctx, h.job)

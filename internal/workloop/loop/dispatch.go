@@ -63,6 +63,12 @@ func (h *Handover) release() {
 	}
 }
 
+func (d *Dispatched) release() {
+	for _, h := range d.Runs {
+		h.release()
+	}
+}
+
 // Dispatch gives an item's next work to agents, all at once, and waits as long as
 // their adapter does. What they print goes to log, which must be safe for concurrent use.
 func (l *Loop) Dispatch(ctx context.Context, name string, order Order, log io.Writer) (Dispatched, error) {
@@ -72,11 +78,7 @@ func (l *Loop) Dispatch(ctx context.Context, name string, order Order, log io.Wr
 	}
 
 	d := Dispatched{Steps: []item.Step{}, Runs: []*Handover{}}
-	defer func() {
-		for _, h := range d.Runs {
-			h.release()
-		}
-	}()
+	defer d.release()
 	c, err := l.updateItem(ctx, name, func(c *change) error { return c.prepare(&d, order) })
 	if err != nil {
 		return Dispatched{}, err
@@ -84,7 +86,7 @@ func (l *Loop) Dispatch(ctx context.Context, name string, order Order, log io.Wr
 	d.Gate = c.gate
 
 	// The item is not locked while agents work, so they and others may use it.
-	err = l.deliver(ctx, courier{order.Harness, adapter, log}, d.Runs)
+	err = l.deliver(ctx, courier{order, adapter, log}, &d)
 	it, loadErr := l.load(context.WithoutCancel(ctx), c.item.ID)
 	if err := errors.Join(err, loadErr); err != nil {
 		return Dispatched{}, err
@@ -117,9 +119,7 @@ func (l *Loop) Integrations() ([]harness.Integration, error) {
 
 // prepare makes a run of each step that is ready, and finds those of the steps that are pending.
 func (c *change) prepare(d *Dispatched, order Order) error {
-	// What a person does by hand costs the budget nothing.
-	budgeted := order.Harness.Adapter != harness.Manual
-	if err := c.measurable(order.Harness); budgeted && err != nil {
+	if err := c.measurable(order.Harness); order.budgeted() && err != nil {
 		return err
 	}
 	c.retireAbandoned(order.Harness)
@@ -131,6 +131,14 @@ func (c *change) prepare(d *Dispatched, order Order) error {
 	if err != nil {
 		return err
 	}
+	return c.assign(d, order, pipeline, steps)
+}
+
+// budgeted is false for what a person does by hand, which costs the budget nothing.
+func (o Order) budgeted() bool { return o.Harness.Adapter != harness.Manual }
+
+// assign adds steps to d, with a handover for each that is ready or pending.
+func (c *change) assign(d *Dispatched, order Order, pipeline string, steps []item.Step) error {
 	ready := len(slices.DeleteFunc(slices.Clone(steps), func(s item.Step) bool { return s.State != item.StepReady }))
 	d.Pipeline, d.Steps = pipeline, append(d.Steps, steps...)
 	for _, state := range []item.StepState{item.StepReady, item.StepPending} {
@@ -148,7 +156,7 @@ func (c *change) prepare(d *Dispatched, order Order) error {
 					ID: journal.NewID("run", time.Now()), Skill: skill.Name, Stage: step.Stage, Adapter: order.Harness.Adapter, Pipeline: pipeline,
 				}, Item: c.item.ID}
 				affordable := true
-				if budgeted {
+				if order.budgeted() {
 					h.Share, affordable = c.item.Share(skill.Name, ready)
 				}
 				if ready--; !affordable {
