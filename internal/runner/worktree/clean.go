@@ -37,7 +37,7 @@ func (r Repo) Clean(ctx context.Context, branch string, scope Scope) (Remains, e
 	if left.Exists = r.has(ctx, "refs/heads/"+branch); !left.Exists && !exists(t.root) {
 		return left, nil
 	}
-	lock, err := r.lock()
+	lock, err := t.lock()
 	if err != nil {
 		return left, err
 	}
@@ -46,7 +46,7 @@ func (r Repo) Clean(ctx context.Context, branch string, scope Scope) (Remains, e
 	if why := t.remove(ctx, scope); why != nil {
 		left.Dir, left.Why = t.root, why.Error()
 	} else if scope.Branch {
-		_, unmerged := git(ctx, r.top, "branch", "--delete", branch)
+		unmerged := r.change(ctx, r.top, "branch", "--delete", branch)
 		left.Exists, left.Deleted = unmerged != nil, unmerged == nil
 	}
 	return left, nil
@@ -65,7 +65,7 @@ func (r Repo) Sweep(ctx context.Context) error {
 		if err != nil || ctx.Err() != nil {
 			continue
 		}
-		lock, err := r.lock()
+		lock, err := t.lock()
 		if err != nil {
 			return err
 		}
@@ -82,7 +82,7 @@ func (r Repo) Sweep(ctx context.Context) error {
 // remove returns why the worktree must stay, if it must.
 func (t *Tree) remove(ctx context.Context, scope Scope) error {
 	if !exists(t.root) {
-		_, _ = git(ctx, t.repo.top, "worktree", "remove", t.root) // git may still remember it
+		_ = t.repo.change(ctx, t.repo.top, "worktree", "remove", t.root) // git may still remember it
 		return nil
 	}
 	if err := t.intact(); err != nil {
@@ -102,6 +102,5 @@ func (t *Tree) remove(ctx context.Context, scope Scope) error {
 	case changes != "" && !scope.Ignored:
 		return errors.New("it has files that git ignores")
 	}
-	_, err := git(ctx, t.repo.top, "worktree", "remove", t.root)
-	return err
+	return t.repo.change(ctx, t.repo.top, "worktree", "remove", t.root)
 }

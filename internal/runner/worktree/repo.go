@@ -15,8 +15,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/gofrs/flock"
-
 	"owenwork/internal/process"
 )
 
@@ -84,25 +82,6 @@ func (r Repo) tree(branch string) (*Tree, error) {
 	return &Tree{repo: r, branch: branch, root: filepath.Join(r.top, folder, name)}, nil
 }
 
-// lock keeps other processes from changing the checkout's worktrees and their
-// branches. git's own locks would fail them, where this one has them wait.
-func (r Repo) lock() (*flock.Flock, error) {
-	dir := filepath.Join(r.top, folder)
-	if err := os.MkdirAll(dir, 0o700); err != nil {
-		return nil, err
-	}
-	lock := flock.New(filepath.Join(dir, ".lock"))
-	if err := lock.Lock(); err != nil {
-		return nil, err
-	}
-	if ignore := filepath.Join(dir, ".gitignore"); !exists(ignore) {
-		if err := os.WriteFile(ignore, []byte("*\n"), 0o600); err != nil {
-			return nil, errors.Join(err, lock.Close())
-		}
-	}
-	return lock, nil
-}
-
 // unattended overrides what in a user's configuration could prompt, refuse, outlive the order or hide a file.
 var unattended = []string{
 	"--no-optional-locks",
@@ -116,7 +95,7 @@ var unattended = []string{
 	"-c", "user.email=owenwork@localhost",
 }
 
-// patience ends a git that hangs, in a filter that waits for a server, say. It holds up every worktree of its checkout.
+// patience ends a git that hangs, in a filter that waits for a server, say.
 const patience = time.Hour
 
 // git is not cancelled with ctx: killed halfway, it would leave its lock files behind.

@@ -46,7 +46,7 @@ func Enter(ctx context.Context, order *protocol.Order, log *slog.Logger) (*Tree,
 	if err != nil {
 		return nil, err
 	}
-	lock, err := repo.lock()
+	lock, err := t.lock()
 	if err != nil {
 		return nil, err
 	}
@@ -98,9 +98,23 @@ func (t *Tree) unfinished() string {
 
 func (t *Tree) make(ctx context.Context, base string, log *slog.Logger) error {
 	if exists(t.root) && !exists(t.unfinished()) {
-		return t.mend(ctx)
+		return t.repo.alone(func() error { return t.mend(ctx) })
 	}
+	if err := errors.Join(os.WriteFile(t.unfinished(), nil, 0o600), os.RemoveAll(t.root)); err != nil {
+		return err
+	}
+	if err := t.repo.alone(func() error { return t.register(ctx, base, log) }); err != nil {
+		return err
+	}
+	// Unlike a checkout or a reset, this takes no lock that worktrees share.
+	if _, err := git(ctx, t.root, "--work-tree", t.root, "read-tree", "--reset", "-u", "--no-recurse-submodules", "HEAD"); err != nil {
+		return err
+	}
+	return os.Remove(t.unfinished())
+}
 
+// register makes the branch, and a worktree for it that has no files yet.
+func (t *Tree) register(ctx context.Context, base string, log *slog.Logger) error {
 	if base != "" {
 		if _, err := t.repo.tree(base); err != nil {
 			return err
@@ -109,15 +123,10 @@ func (t *Tree) make(ctx context.Context, base string, log *slog.Logger) error {
 	if err := errors.Join(t.repo.branch(ctx, base, "", log), t.repo.branch(ctx, t.branch, base, log)); err != nil {
 		return err
 	}
-	if err := errors.Join(os.WriteFile(t.unfinished(), nil, 0o600), os.RemoveAll(t.root)); err != nil {
-		return err
-	}
 	// git may remember a worktree whose directory is gone. If it does not, this fails.
 	_, _ = git(ctx, t.repo.top, "worktree", "remove", "--force", "--force", t.root)
-	if _, err := git(ctx, t.repo.top, "worktree", "add", "--quiet", t.root, t.branch); err != nil {
-		return err
-	}
-	return os.Remove(t.unfinished())
+	_, err := git(ctx, t.repo.top, "worktree", "add", "--quiet", "--no-checkout", t.root, t.branch)
+	return err
 }
 
 // branch makes a branch, unless it exists or has no name. It starts from base, or else from HEAD.
@@ -154,12 +163,12 @@ func (t *Tree) Commit(ctx context.Context, order *protocol.Order) error {
 }
 
 func (t *Tree) commit(ctx context.Context, order *protocol.Order) error {
-	lock, err := t.repo.lock()
+	lock, err := t.lock()
 	if err != nil {
 		return err
 	}
 	defer lock.Close()
-	if err := t.mend(ctx); err != nil {
+	if err := t.repo.alone(func() error { return t.mend(ctx) }); err != nil {
 		return err
 	}
 	if err := t.checkSubmodules(ctx); err != nil {
@@ -170,7 +179,7 @@ func (t *Tree) commit(ctx context.Context, order *protocol.Order) error {
 		if _, err := git(ctx, t.root, "merge-base", "--is-ancestor", t.branch, "HEAD"); err != nil {
 			return fmt.Errorf("the step left %s on other history; switch it back to the branch", t.root)
 		}
-		if _, err := git(ctx, t.root, "checkout", "--quiet", "-B", t.branch); err != nil {
+		if err := t.repo.change(ctx, t.root, "checkout", "--quiet", "-B", t.branch); err != nil {
 			return err
 		}
 	}
@@ -180,7 +189,6 @@ func (t *Tree) commit(ctx context.Context, order *protocol.Order) error {
 	if staged, err := git(ctx, t.root, "diff", "--cached", "--name-only", "--ignore-submodules=none"); err != nil || staged == "" {
 		return err
 	}
-	_, err = git(ctx, t.root, "commit", "--quiet", "--message", strings.TrimSpace(order.Step+" "+order.Key),
+	return t.repo.change(ctx, t.root, "commit", "--quiet", "--message", strings.TrimSpace(order.Step+" "+order.Key),
 		"--message", "Owenwork-Run: "+order.Workflow+"/"+order.Run)
-	return err
 }
