@@ -42,6 +42,9 @@ A budget is for the item's whole life, and stands until another is given.`,
 		if trip.Harness, err = w.integration(*choice); err != nil {
 			return err
 		}
+		if err := trip.Harness.Unattended(); err != nil && *choice == "" {
+			return fmt.Errorf("choose an agent with --harness, since by default %w", err)
+		}
 		ctx, stop := attending(ctx, false)
 		defer stop()
 		d, err := w.loop.Drive(ctx, args[0], trip)

@@ -37,6 +37,9 @@ bundled files that nobody has edited up to date with this program.`,
 			case f.force && !f.sync:
 				return usagef("--force needs --repair --sync")
 			}
+			if outer := enclosingProject(); outer != "" && !f.repair && !cmd.Flags().Changed("path") {
+				return fmt.Errorf("this directory is already part of the project at %s; for one of its own, run `owenwork init --path .`", outer)
+			}
 			changes, err := f.run(cmd.Context())
 			if err := u.printChanges(changes, err); err != nil {
 				return err
@@ -55,6 +58,22 @@ bundled files that nobody has edited up to date with this program.`,
 	flags.BoolVar(&f.integrate, "integrate", false, "also do what the integrate command does")
 	addJSONFlag(flags, &u.json)
 	return cmd
+}
+
+// enclosingProject returns the top of the project that a new one here would hide, or "".
+// The top of another git repository is where a new one belongs.
+func enclosingProject() string {
+	for _, name := range []string{".git", project.Dir} {
+		if _, err := os.Lstat(name); err == nil {
+			return ""
+		}
+	}
+	p, err := project.Find(".")
+	if err != nil {
+		return ""
+	}
+	defer p.Close()
+	return p.Root()
 }
 
 func (f initFlags) run(ctx context.Context) (changes []assets.Change, err error) {

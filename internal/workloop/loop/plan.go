@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"owenwork/internal/harness"
 	"owenwork/internal/workloop/item"
@@ -108,7 +109,7 @@ func (c *change) stageOf(order Order) (string, error) {
 	}
 	stages := config.Workflow.Profiles[c.item.Profile]
 	if _, mapped := config.Skills.StageSkills[order.Stage]; !mapped && !slices.Contains(stages, order.Stage) && order.Stage != c.item.Stage {
-		return "", fmt.Errorf("--stage: there is no stage %q; %s goes through %v", order.Stage, c.item.ID, stages)
+		return "", fmt.Errorf("--stage: there is no stage %q; %s goes through %s", order.Stage, c.item.ID, strings.Join(stages, ", "))
 	}
 	return order.Stage, nil
 }
