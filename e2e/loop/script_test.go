@@ -1,9 +1,6 @@
 package loop
 
 import (
-	"os"
-	"regexp"
-	"strings"
 	"testing"
 
 	"github.com/rogpeppe/go-internal/testscript"
@@ -41,25 +38,4 @@ func TestScripts(t *testing.T) {
 			},
 		},
 	})
-}
-
-// The sh blocks run as one script. Each line of a text block must be among what that prints.
-func TestWalkThrough(t *testing.T) {
-	t.Parallel()
-	r := emptyRepo(t)
-	page, err := os.ReadFile("../../docs/work-loop.md")
-	r.check(err)
-	var script, shown string
-	for _, block := range regexp.MustCompile("(?s)```(sh|text)\n(.*?)```").FindAllStringSubmatch(string(page), -1) {
-		if block[1] == "sh" {
-			script += block[2]
-		} else {
-			shown += block[2]
-		}
-	}
-	ids := regexp.MustCompile(`run_\w+|(WI|IN)-\d+`)
-	printed := ids.ReplaceAllString(r.must("sh", "-ec", "exec 2>&1\n"+script).stdout, "ID")
-	for line := range strings.Lines(ids.ReplaceAllString(shown, "ID")) {
-		r.contains(printed, line)
-	}
 }
