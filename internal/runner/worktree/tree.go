@@ -183,7 +183,7 @@ func (t *Tree) commit(ctx context.Context, order *protocol.Order) error {
 			return err
 		}
 	}
-	if _, err := git(ctx, t.root, "add", "--all"); err != nil {
+	if _, err := git(ctx, t.root, "add", "--all", "--sparse"); err != nil {
 		return err
 	}
 	if staged, err := git(ctx, t.root, "diff", "--cached", "--name-only", "--ignore-submodules=none"); err != nil || staged == "" {

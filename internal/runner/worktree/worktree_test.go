@@ -264,3 +264,12 @@ func TestASweepTakesOnlyWhatIsDisusedAndCommitted(t *testing.T) {
 		}
 	}
 }
+
+func TestAFileOutsideASparseCheckoutIsCommitted(t *testing.T) {
+	c := newCheckout(t)
+	c.git(c.top, "sparse-checkout", "set", "--no-cone", "/a.txt")
+	tree := c.enter(own)
+	c.write(tree.root, "b.txt", "new")
+	c.check(c.commit(tree))
+	c.equal(c.git(c.top, "diff", "--name-status", "HEAD", own), "A\tb.txt")
+}
