@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"log/slog"
 	"os"
+	"syscall"
 
 	"github.com/spf13/cobra"
 
@@ -19,6 +20,8 @@ import (
 )
 
 var errNoHub = errors.New("there is no hub here: run `owenwork up FILE` or `owenwork flow push FILE` first, or name one with --db or --origin")
+
+const notServed = "check the address, and that `owenwork hub serve` is running there"
 
 // An operator is a command's connection to the hub that its flags choose.
 type operator struct {
@@ -68,7 +71,10 @@ func (o *operator) with(ctx context.Context, create bool, fn func(context.Contex
 			return err
 		}
 		defer o.client.Close()
-		return fn(ctx)
+		if err = fn(ctx); errors.Is(err, syscall.ECONNREFUSED) {
+			return fmt.Errorf("%w; %s", err, notServed)
+		}
+		return err
 	}
 
 	if o.store, err = prepareDB(db); err != nil {

@@ -64,6 +64,10 @@ func (o *operator) listInstances(ctx context.Context, limit int) error {
 	if o.json {
 		return printJSON(response.Instances)
 	}
+	if len(response.Instances) == 0 {
+		fmt.Fprintln(os.Stderr, "There are no instances; `owenwork flow start NAME` starts one.")
+		return nil
+	}
 	display.Instances(os.Stdout, response.Instances, time.Now())
 	return nil
 }
@@ -75,6 +79,10 @@ func (o *operator) listWorkflows(ctx context.Context) error {
 	}
 	if o.json {
 		return printJSON(response.Workflows)
+	}
+	if len(response.Workflows) == 0 {
+		fmt.Fprintln(os.Stderr, "No workflow has been published; `owenwork flow push FILE` does that.")
+		return nil
 	}
 	display.Workflows(os.Stdout, response.Workflows)
 	return nil

@@ -52,6 +52,12 @@ func newHelp() *cobra.Command {
 		Short:   "Explain a command",
 		Example: "  owenwork help flow start",
 		RunE:    func(cmd *cobra.Command, args []string) error { return showHelp(cmd.Root(), args) },
+		ValidArgsFunction: func(cmd *cobra.Command, args []string, _ string) (names []string, _ cobra.ShellCompDirective) {
+			if parent, _, err := cmd.Root().Find(args); err == nil {
+				names = commandNames(parent)
+			}
+			return names, cobra.ShellCompDirectiveNoFileComp
+		},
 	}
 }
 
@@ -69,19 +75,24 @@ func showHelp(from *cobra.Command, args []string) error {
 
 // unknownCommand suggests a command of that name one level down, as `flow logs` for `logs`, or else a near one.
 func unknownCommand(parent *cobra.Command, name string) error {
-	var names []string
 	for _, cmd := range parent.Commands() {
 		if slices.ContainsFunc(cmd.Commands(), func(sub *cobra.Command) bool { return sub.Name() == name }) {
 			return usagef("unknown command %q; did you mean %q?", name, cmd.Name()+" "+name)
 		}
+	}
+	if near, ok := meant(name, commandNames(parent)); ok {
+		return usagef("unknown command %q; did you mean %q?", name, near)
+	}
+	return usagef("unknown command %q", name)
+}
+
+func commandNames(parent *cobra.Command) (names []string) {
+	for _, cmd := range parent.Commands() {
 		if !cmd.Hidden {
 			names = append(names, cmd.Name())
 		}
 	}
-	if near, ok := meant(name, names); ok {
-		return usagef("unknown command %q; did you mean %q?", name, near)
-	}
-	return usagef("unknown command %q", name)
+	return names
 }
 
 // counterparts are flags that do the same on other commands. Those of the runner

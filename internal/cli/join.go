@@ -10,6 +10,7 @@ import (
 	"os"
 	"runtime"
 	"strings"
+	"syscall"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -162,6 +163,8 @@ func explainRedeem(err error, origin, code string) error {
 	switch status := protocol.StatusOf(err); {
 	case untrusted:
 		return fmt.Errorf("%s; use a name that its certificate has, and add its issuer to this machine's trusted certificates", said)
+	case errors.Is(err, syscall.ECONNREFUSED):
+		return fmt.Errorf("%s; %s", said, notServed)
 	case status == http.StatusNotFound:
 		return fmt.Errorf("the code is not valid at %s; check that you copied all of it, and that --hub names the hub that issued it", origin)
 	case status == http.StatusGone:
