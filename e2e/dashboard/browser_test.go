@@ -43,7 +43,7 @@ func TestAPersonWatchesARunAndUnblocksIt(t *testing.T) {
 	page.sees(`[data-step="build"] .label`, "ready")
 	page.holds(`window.loadedOnce = true`)
 
-	m.proxy(origin, "box")
+	m.proxy(origin)
 	page.sees(`[data-step="build"] .label`, "running")
 	page.sees(".log", "red ␛]0;title␇ <b>bold</b> h")
 	m.write("go-on", "")
@@ -125,7 +125,7 @@ func TestALongChainOpensAtItsLiveStepAndWorksByKeyboard(t *testing.T) {
 	}
 	page.do(chromedp.Navigate(link))
 	page.do(chromedp.Navigate(origin + "/instances/" + m.begin("chain", steps)))
-	m.proxy(origin, "box")
+	m.proxy(origin)
 	page.sees(".node.bad .title", "integrati…tests-25")
 	page.holds(`((frame, box) => box.top >= frame.top && box.bottom <= frame.bottom)(
 		...["#graph", ".node.bad"].map(s => document.querySelector(s).getBoundingClientRect()))`)

@@ -176,9 +176,10 @@ func (m *machine) enrol(origin, name string) (*protocol.Client, string) {
 	return dial(redeemed.Token), redeemed.Token
 }
 
-// proxy starts a runner for commands.
-func (m *machine) proxy(origin, name string) {
+// proxy starts a runner for commands, named box.
+func (m *machine) proxy(origin string) {
 	m.Helper()
+	const name = "box"
 	_, token := m.enrol(origin, name)
 	runner := *m
 	runner.env = append([]string{"OWENWORK_TOKEN=" + token}, m.env...)

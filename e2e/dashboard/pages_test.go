@@ -95,7 +95,7 @@ func (v *visitor) sees(address, text string) (page answer) {
 func TestAMapInACalledInstanceIsOneNodeAndOneRetry(t *testing.T) {
 	m := newMachine(t)
 	origin, link := m.serve()
-	m.proxy(origin, "box")
+	m.proxy(origin)
 	v := m.visitor()
 	v.get(303, link)
 	m.write("fan.yaml", `name: fan
@@ -285,7 +285,7 @@ steps:
 func TestAnApprovalShowsWhatItsCommandPrinted(t *testing.T) {
 	m := newMachine(t)
 	origin, link := m.serve()
-	m.proxy(origin, "box")
+	m.proxy(origin)
 	v := m.visitor()
 	v.get(303, link)
 	m.begin("apply", `steps:
