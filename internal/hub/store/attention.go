@@ -124,10 +124,10 @@ func (tx *Tx) SetOverview(f *Flow, summary protocol.Summary) {
 		overview.Since = tx.Now
 	}
 	overview.Summary, overview.OfUp = summary, f.Scope != ""
-	if doc := tx.encode(overview); doc != tx.encode(f.overview) {
+	if overview != *f.overview {
 		tx.exec(`INSERT INTO overviews (instance, name, state, doc) VALUES ($1, $2, $3, $4)
 			ON CONFLICT (instance) DO UPDATE SET name = excluded.name, state = excluded.state, doc = excluded.doc`,
-			f.seq, summary.Def, string(summary.State), doc)
+			f.seq, summary.Def, string(summary.State), tx.encode(overview))
 		f.overview, f.changed = &overview, true
 	}
 }

@@ -80,9 +80,12 @@ func (f *Flow) row() row {
 	return row{flowDoc{f.Header, f.Clock(), f.reshaped}, f.Def().Hash(), f.Finished(), dueAt}
 }
 
-func (r row) equal(other row) bool {
+func (r row) sameColumns(other row) bool {
+	return r.definition == other.definition && r.finished == other.finished && r.dueAt == other.dueAt
+}
+
+func (r row) sameDoc(other row) bool {
 	return r.Header == other.Header && r.Reshaped == other.Reshaped &&
-		r.definition == other.definition && r.finished == other.finished && r.dueAt == other.dueAt &&
 		r.Clock.WrittenAt.Equal(other.Clock.WrittenAt) && maps.Equal(r.Clock.Alarms, other.Clock.Alarms)
 }
 
@@ -130,16 +133,18 @@ func (f *Flow) nextRevision() int64 { return f.family.revision + 1 }
 
 // saveRow reports whether anything of the flow has changed.
 func (tx *Tx) saveRow(f *Flow) bool {
-	switch row := f.row(); {
-	case !row.equal(f.saved):
-		tx.exec(`UPDATE instances SET revision = $1, changed_at = $2, definition = $3, finished = $4, due_at = $5, doc = $6 WHERE seq = $7`,
-			f.nextRevision(), tx.Now.UnixMilli(), row.definition, row.finished, row.dueAt, tx.encode(row.flowDoc), f.seq)
-		f.saved = row
-	case f.changed:
-		tx.exec(`UPDATE instances SET revision = $1, changed_at = $2 WHERE seq = $3`, f.nextRevision(), tx.Now.UnixMilli(), f.seq)
+	row := f.row()
+	switch {
+	case !row.sameColumns(f.saved):
+		tx.exec(`UPDATE instances SET revision = $1, changed_at = $2, doc = $3, definition = $4, finished = $5, due_at = $6 WHERE seq = $7`,
+			f.nextRevision(), tx.Now.UnixMilli(), tx.encode(row.flowDoc), row.definition, row.finished, row.dueAt, f.seq)
+	case f.changed || !row.sameDoc(f.saved):
+		// SQLite writes the index of any column that is set, even to the value that it has.
+		tx.exec(`UPDATE instances SET revision = $1, changed_at = $2, doc = $3 WHERE seq = $4`,
+			f.nextRevision(), tx.Now.UnixMilli(), tx.encode(row.flowDoc), f.seq)
 	default:
 		return false
 	}
-	f.changed = false
+	f.saved, f.changed = row, false
 	return true
 }

@@ -36,7 +36,7 @@ func openSQLite(ctx context.Context, path string) (*sqlite, error) {
 	defer lock.Close()
 
 	query := url.Values{
-		"_pragma": {"journal_mode(WAL)", "synchronous(FULL)", "fullfsync(1)"},
+		"_pragma": {"journal_mode(WAL)", "synchronous(FULL)", "fullfsync(1)", "temp_store(MEMORY)"},
 		// Values are private, so the database and its log take the lock's mode.
 		"modeof": {lock.Path()},
 	}
