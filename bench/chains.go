@@ -11,6 +11,8 @@ const (
 	shortChain, burst = 3, 2000
 	longChain, inTurn = 20, 25
 
+	usualCap = 8
+
 	finishedInstances, waitingInstances = 100_000, 10_000
 
 	peerFigures = "River %s, DBOS %s (River without a transaction %s)"
@@ -22,10 +24,14 @@ type contender func(length, workers int) (run func(chains int), stop func())
 
 func lastStep(length int) string { return fmt.Sprint("step", length-1) }
 
-func (l *lab) ourChains(empty func() database) contender {
+// ourChains gives each worker a runner of its own, so that no claim is shared or made ahead.
+func (l *lab) ourChains(empty func() database) contender { return l.cappedChains(empty, 1) }
+
+// cappedChains groups the workers into runners with a cap. Its figure is shown, and is not held to a target.
+func (l *lab) cappedChains(empty func() database, each int) contender {
 	return func(length, workers int) (func(int), func()) {
 		h := l.serve(empty(), trueSteps(length, true))
-		c := h.hire(workers, "w", lastStep(length), nil)
+		c := h.hire(&crew{workflow: "w", last: lastStep(length)}, max(workers/each, 1), each)
 		return c.run, func() {
 			c.dismiss()
 			h.stop()
@@ -73,11 +79,12 @@ func manyChainsOnSQLite(l *lab) []figure   { return l.manyChains("SQLite", l.sql
 func manyChainsOnPostgres(l *lab) []figure { return l.manyChains("PostgreSQL", postgres, 1) }
 
 func (l *lab) manyChains(store string, empty func() database, target float64) []figure {
-	m := l.medians(throughput(l.ourChains(empty)), throughput(riverChains), throughput(dbosChains), throughput(looseRiverChains))
+	m := l.medians(throughput(l.ourChains(empty)), throughput(riverChains), throughput(dbosChains), throughput(looseRiverChains),
+		throughput(l.cappedChains(empty, usualCap)))
 	ratio := min(m[1], m[2]).Seconds() / m[0].Seconds()
 	return []figure{{
 		what:     "3-step chains, 64 workers, " + store,
-		measured: fmt.Sprintf("%s, %.2fx the faster", perSecond(m[0]), ratio),
+		measured: fmt.Sprintf("%s, %.2fx the faster (%s as runners with cap %d)", perSecond(m[0]), ratio, perSecond(m[4]), usualCap),
 		floor:    fmt.Sprintf(peerFigures, perSecond(m[1]), perSecond(m[2]), perSecond(m[3])),
 		target:   fmt.Sprintf("at least %.0fx", target),
 		holds:    ratio >= target,
@@ -85,11 +92,12 @@ func (l *lab) manyChains(store string, empty func() database, target float64) []
 }
 
 func oneChain(l *lab) []figure {
-	m := l.medians(latency(l.ourChains(l.sqlite)), latency(riverChains), latency(dbosChains), latency(looseRiverChains))
+	m := l.medians(latency(l.ourChains(l.sqlite)), latency(riverChains), latency(dbosChains), latency(looseRiverChains),
+		latency(l.cappedChains(l.sqlite, usualCap)))
 	ratio := m[0].Seconds() / min(m[1], m[2]).Seconds()
 	return []figure{{
 		what:     "one 20-step chain, SQLite",
-		measured: fmt.Sprintf("%s a step, %.2f of the faster", millis(m[0]), ratio),
+		measured: fmt.Sprintf("%s a step, %.2f of the faster (%s with cap %d)", millis(m[0]), ratio, millis(m[4]), usualCap),
 		floor:    fmt.Sprintf(peerFigures, millis(m[1]), millis(m[2]), millis(m[3])),
 		target:   "at most two thirds",
 		holds:    ratio <= 2.0/3,
@@ -106,13 +114,13 @@ func (l *lab) fullStore(store string, empty func() database) figure {
 	defer h.stop()
 	h.publish("name: finished\nsteps:\n" + trueSteps(1, false))
 	h.publish("name: waiting\ninputs: [{name: go, seedOwed: true}]\nsteps: [{name: step, consumes: [go], produces: [out]}]\n")
-	filling := h.hire(workers, "finished", lastStep(1), nil)
+	filling := h.hire(&crew{workflow: "finished", last: lastStep(1)}, workers, 1)
 	filling.run(finishedInstances)
 	filling.start("waiting", waitingInstances)
 	filling.dismiss()
 
 	full := func(length, workers int) (func(int), func()) {
-		c := h.hire(workers, "w", lastStep(length), nil)
+		c := h.hire(&crew{workflow: "w", last: lastStep(length)}, workers, 1)
 		return c.run, c.dismiss
 	}
 	m := l.medians(throughput(full), throughput(l.ourChains(empty)))

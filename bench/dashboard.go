@@ -58,7 +58,7 @@ func (l *lab) site(instances, elements int) *site {
 	defer client.Close()
 	h.publish("name: finished\nsteps:\n" + trueSteps(1, false))
 	h.publish("name: waiting\ninputs: [{name: go, seedOwed: true}]\nsteps: [{name: step, consumes: [go], produces: [out]}]\n")
-	c := h.hire(workers, "finished", lastStep(1), nil)
+	c := h.hire(&crew{workflow: "finished", last: lastStep(1)}, workers, 1)
 	c.run(instances * 7 / 10)
 	c.start("waiting", instances*3/10)
 	c.dismiss()
@@ -67,7 +67,7 @@ func (l *lab) site(instances, elements int) *site {
 	for i := range members {
 		members[i] = fmt.Appendf(nil, `{"n":%d}`, i)
 	}
-	c = h.hire(workers, "w", "sum", members)
+	c = h.hire(&crew{workflow: "w", last: "sum", members: members}, workers, 1)
 	c.run(1)
 	c.dismiss()
 	mapped := must(client.Instances(ctx, 1)).Instances[0].Workflow

@@ -32,7 +32,7 @@ func (l *lab) element(n int) func() time.Duration {
 		for i := range members {
 			members[i] = fmt.Appendf(nil, `{"n":%d}`, i)
 		}
-		c := h.hire(workers, "w", "sum", members)
+		c := h.hire(&crew{workflow: "w", last: "sum", members: members}, workers, 1)
 		defer c.dismiss()
 		return timed(func() { c.run(1) }) / time.Duration(n)
 	}

@@ -1,5 +1,5 @@
 // Command bench measures owenwork against its targets, each beside its floor in the same run.
-// It needs Linux, for /proc. P3, P4, P5 and P7 also need OWENWORK_TEST_POSTGRES, the URL
+// It needs Linux, for /proc. P3, P4, P5, P7 and fleet also need OWENWORK_TEST_POSTGRES, the URL
 // of a database in which it may make schemas. There it runs River and DBOS beside us.
 //
 //	go -C bench run . [-rounds N] [P1 P2 ...]
@@ -36,6 +36,7 @@ var benchmarks = []struct {
 	{"P8", loudCommand},
 	{"P9", idle},
 	{"P10", longJournal},
+	{"fleet", withPostgres(fleet)},
 	{"pages", dashboard},
 }
 
