@@ -6,16 +6,15 @@ import (
 	"slices"
 	"time"
 
+	"owenwork/internal/budget"
 	"owenwork/internal/engine"
 	"owenwork/internal/hub/store"
 	"owenwork/internal/workflow"
 )
 
 const (
-	maxLosses     = 5
-	maxBackoff    = time.Minute
-	limitReset    = 15 * time.Minute // when a provider does not say
-	limitPatience = 24 * time.Hour
+	maxLosses  = 5
+	maxBackoff = time.Minute
 )
 
 // A ruling is what a task's past runs mean for its next one.
@@ -72,9 +71,9 @@ func rule(f *store.Flow, step *workflow.Step, task engine.Task) ruling {
 		}
 	case store.Limited:
 		// A reset in the past must not make a tight loop, nor one far off a hold that nobody sees.
-		wait := cmp.Or(last.Setback.ResetAt, last.EndedAt.Add(limitReset)).Sub(last.EndedAt)
+		wait := cmp.Or(last.Setback.ResetAt, last.EndedAt.Add(budget.LimitReset)).Sub(last.EndedAt)
 		r.notBefore = last.EndedAt.Add(max(wait, backoff(inARow)))
-		if r.notBefore.Sub(streak[inARow-1].EndedAt) > limitPatience {
+		if r.notBefore.Sub(streak[inARow-1].EndedAt) > budget.LimitPatience {
 			r.hold, r.why = engine.Failure, "its provider's limit lasts more than a day: "+r.why
 		}
 	}

@@ -17,9 +17,6 @@ import (
 	"owenwork/internal/workloop/journal"
 )
 
-// limitReset is how long a provider's limit is taken to last when it does not say.
-const limitReset = 15 * time.Minute
-
 // converses reports whether an adapter's agents can be asked to mend an answer.
 func converses(adapter string) bool { return adapter == harness.Claude || adapter == harness.Codex }
 
@@ -190,7 +187,7 @@ func (l *Loop) recordReport(ctx context.Context, r report, metered bool) error {
 func (r report) failure(now time.Time) item.Outcome {
 	o := item.Outcome{Error: r.err.Error(), Excused: errors.Is(r.err, harness.ErrInterrupted) || r.result.Usage.Amount().Reaches(r.Share)}
 	if limit, ok := errors.AsType[*harness.LimitError](r.err); ok {
-		o.Excused, o.LimitedUntil = true, cmp.Or(limit.ResetAt, now.Add(limitReset)).UTC()
+		o.Excused, o.LimitedUntil = true, cmp.Or(limit.ResetAt, now.Add(budget.LimitReset)).UTC()
 	}
 	return o
 }

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	"owenwork/internal/budget"
 	"owenwork/internal/harness"
 	"owenwork/internal/workloop/item"
 	"owenwork/internal/workloop/journal"
@@ -16,11 +17,7 @@ import (
 
 // What a drive decides, where otherwise a person would.
 
-const (
-	// limitPatience is the longest that a drive waits for a provider.
-	limitPatience = 24 * time.Hour
-	maxBackoff    = time.Minute
-)
+const maxBackoff = time.Minute
 
 // steer is [change.plan] for a drive. It returns no steps if the drive is to pause or to stop.
 func (c *change) steer(order Order) (pipeline string, steps []item.Step, err error) {
@@ -92,7 +89,7 @@ func (c *change) holdOff(steps []item.Step, now time.Time) error {
 		if limited = true; d.limitedSince.IsZero() {
 			d.limitedSince = now
 		}
-		switch tooLong := until.Sub(d.limitedSince) > limitPatience; {
+		switch tooLong := until.Sub(d.limitedSince) > budget.LimitPatience; {
 		case tooLong && d.touched:
 			return halt{StopFailed, "The provider's limit lasts more than a day: " + run.Outcome.Error}
 		case !tooLong && until.Sub(now) > d.pause: // A new drive tries once, as the account may be another.
