@@ -1,6 +1,7 @@
 package hub
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -20,11 +21,27 @@ func (h *Hub) Adopt(ctx context.Context, _ Principal, req protocol.AdoptRequest)
 		if err != nil {
 			return "", err
 		}
-		if steps := moved(f, version.Def); len(steps) > 0 {
+		if steps := movedByAdoption(tx, f, version.Def); len(steps) > 0 {
 			return "", conflict("the step %q has run and cannot be undone, and the new version's calls could make it run again; finish on this version, or start a new instance", steps[0])
 		}
 		return fmt.Sprintf("%s is on version %d of %s", f.ID, version.Number, version.Name), h.adopt(tx, f, version.Def)
 	})
+}
+
+// movedByAdoption looks at f's whole family on the newest versions. Its flows adopt
+// one at a time, and neither half of a move from one to another would show by itself.
+func movedByAdoption(tx *store.Tx, f *store.Flow, def *workflow.Def) (steps []string) {
+	if def.Hash() == f.Def().Hash() {
+		return nil
+	}
+	newest := func(name string) *workflow.Def {
+		version, _ := tx.Latest(name)
+		return version.Def
+	}
+	for m := f; m != nil && steps == nil; m = m.Caller() {
+		steps = moved(m, cmp.Or(newest(m.Def().Name), m.Def()), newest)
+	}
+	return steps
 }
 
 func (h *Hub) adopt(tx *store.Tx, f *store.Flow, def *workflow.Def) error {
@@ -96,6 +113,17 @@ func callees(f *store.Flow, def *workflow.Def) map[string]*store.Flow {
 		children[path] = child
 	}
 	return children
+}
+
+// keptChildren returns the children that go on working under def, by the step of def that calls each.
+func keptChildren(f *store.Flow, def *workflow.Def) map[*workflow.Step]*store.Flow {
+	kept := map[*workflow.Step]*store.Flow{}
+	for path, child := range callees(f, def) {
+		if output := def.Output(path); output != nil && output.Step.Call != nil && output.Step.Call.Def == child.Def().Name {
+			kept[output.Step] = child
+		}
+	}
+	return kept
 }
 
 // outdated returns the live runs of steps that def changes or removes.

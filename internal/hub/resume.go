@@ -26,22 +26,31 @@ func (job Job) def(f *store.Flow) *workflow.Def {
 	if f.Parent == "" {
 		return job.Def
 	}
-	needs := job.Def.Needs()
-	if i := slices.IndexFunc(needs, func(def *workflow.Def) bool { return def.Name == f.Def().Name }); i >= 0 && !f.Cancelled() {
-		return needs[i]
+	if def := job.callee(f.Def().Name); def != nil && !f.Cancelled() {
+		return def
 	}
 	return f.Def()
+}
+
+// callee is the job's [library].
+func (job Job) callee(name string) *workflow.Def {
+	for _, def := range job.Def.Needs() {
+		if def.Name == name {
+			return def
+		}
+	}
+	return nil
 }
 
 // keep stores the job's definitions, and returns the hashes of those that it may call.
 func (job Job) keep(tx *store.Tx) *map[string]string {
 	tx.Keep(job.Def)
-	library := map[string]string{}
+	hashes := map[string]string{}
 	for _, def := range job.Def.Needs() {
 		tx.Keep(def)
-		library[def.Name] = def.Hash()
+		hashes[def.Name] = def.Hash()
 	}
-	return &library
+	return &hashes
 }
 
 // A Plan says what resuming an instance with a job would do. Its lists name steps.
@@ -70,6 +79,7 @@ func (h *Hub) Plan(ctx context.Context, id string, job Job) (Plan, error) {
 		if err := checkKeptInputs(f, job); err != nil && !plan.Cancelled {
 			return plan, err
 		}
+		plan.Moved = moved(f, job.Def, job.callee)
 		plan.add(f, job, changedInputs(f, job), nil)
 		return plan, nil
 	})
@@ -78,16 +88,7 @@ func (h *Hub) Plan(ctx context.Context, id string, job Job) (Plan, error) {
 // add plans for f and its children, given the paths of f that a changed input, or an edit elsewhere, reaches.
 func (plan *Plan) add(f *store.Flow, job Job, fromInputs, fromEdits []string) {
 	def, prefix := job.def(f), callers(f)
-	edits, children := edited(f, def), callees(f, def)
-	childOf := func(step *workflow.Step) *store.Flow {
-		if step.Call != nil {
-			if child := children[step.Produces[0].Name]; child != nil && child.Def().Name == step.Call.Def {
-				return child
-			}
-		}
-		return nil
-	}
-	plan.Moved = append(plan.Moved, moved(f, def)...)
+	edits, kept := edited(f, def), keptChildren(f, def)
 	for _, step := range edits {
 		if old := f.Def().Step(step.Name); old != nil && (old.Maps() || lastRun(f, engine.Task{Step: step.Name}) != nil) {
 			plan.Edited = append(plan.Edited, prefix+step.Name)
@@ -95,14 +96,14 @@ func (plan *Plan) add(f *store.Flow, job Job, fromInputs, fromEdits []string) {
 	}
 	belowInput, gateEdited := below(f, def, readers(def, fromInputs)), below(f, def, append(readers(def, fromEdits), edits...))
 	for _, step := range def.Steps {
-		if child := childOf(step); child != nil && anyEdited(child, job) {
+		if child := kept[step]; child != nil && anyEdited(child, job) {
 			edits = append(edits, step)
 		}
 	}
 	belowEdit := below(f, def, append(readers(def, fromEdits), edits...))
 
 	for _, step := range def.Steps {
-		if child := childOf(step); child != nil {
+		if child := kept[step]; child != nil {
 			inputsIf := func(reached bool) []string {
 				if !reached {
 					return nil
