@@ -83,7 +83,7 @@ func (r *lintReport) checkYAML(path string) {
 	steps, mistakes := workflow.Outline(path)
 	r.Steps = len(steps)
 	for _, mistake := range mistakes {
-		r.add(agentfile.Finding{Severity: agentfile.Error, Message: mistake.Message}, path, mistake.Line)
+		r.add(agentfile.Finding{Severity: agentfile.Error, Message: mistake.Message}, mistake.File, mistake.Line)
 	}
 	for _, step := range steps {
 		for _, finding := range agentfile.Lint(&protocol.BundleStep{Name: step.Name, Model: step.Model, X: step.X}) {

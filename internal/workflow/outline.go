@@ -23,10 +23,10 @@ func Outline(path string) (steps []Sketch, mistakes ErrorList) {
 	if err != nil {
 		return nil, ErrorList{{File: path, Message: reason(err)}}
 	}
-	_, err = Parse(path, data)
+	_, err = Load(path)
 	mistakes, _ = errors.AsType[ErrorList](err)
 
-	repeats := new(report) // of what Parse has said
+	repeats := new(report) // of what Load has said
 	root, _ := readTree(repeats, data)
 	for _, step := range (value{node: root, report: repeats}).field("steps").list() {
 		x := step.field("x")
