@@ -10,9 +10,7 @@ import (
 // Adopt pins the instance to def. New outputs appear and changed bases
 // cascade, but inputs and leftover artifacts wait for [Instance.Tidy].
 func (in *Instance) Adopt(def *workflow.Def, now time.Time) {
-	for _, step := range in.def.Steps {
-		mark(&in.affected, Task{Step: step.Name})
-	}
+	in.affect(in.def.Steps...)
 	in.pin(def, now)
 }
 
@@ -21,9 +19,7 @@ func (in *Instance) pin(def *workflow.Def, now time.Time) {
 	for path := range in.artifacts {
 		mark(&in.unsettled, path)
 	}
-	for _, step := range def.Steps {
-		mark(&in.affected, Task{Step: step.Name})
-	}
+	in.affect(def.Steps...)
 	in.createOutputs()
 	in.written = in.written || in.clock.WrittenAt.IsZero()
 	in.settle(now)
@@ -89,16 +85,6 @@ func (in *Instance) drop(a *Artifact) {
 	delete(in.artifacts, a.Path)
 	delete(in.changes.Artifacts, a)
 	in.changes.Dropped = append(in.changes.Dropped, a.Path)
-}
-
-// Rejudge puts a built artifact before one of its judges again, without rebuilding it.
-// What was built on it is suspended, and comes back as it was if the judge approves.
-func (in *Instance) Rejudge(judge *workflow.Judge, now time.Time) {
-	if a := in.artifacts[judge.Path]; a != nil && (a.State == Green || a.State == Submitted) {
-		a.Approvals = slices.DeleteFunc(a.Approvals, func(name string) bool { return name == judge.Name })
-		in.set(a, Submitted)
-		in.settle(now)
-	}
 }
 
 // Rename gives the runs of a step, none of which is live, to the step that replaces it.

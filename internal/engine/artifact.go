@@ -2,7 +2,6 @@ package engine
 
 import (
 	"encoding/json"
-	"slices"
 	"time"
 
 	"owenwork/internal/workflow"
@@ -69,9 +68,6 @@ func (a *Artifact) Task() Task {
 // live reports whether an element still counts for its collection.
 func (a *Artifact) live() bool { return a.State != Retracted && a.State != Skipped }
 
-// A Fingerprint maps paths to versions. A missing artifact has version -1.
-type Fingerprint map[string]int
-
 // A Reason records why an artifact changed state without being built.
 type Reason struct {
 	At          time.Time `json:"at"`
@@ -133,69 +129,6 @@ func (in *Instance) green(path string) bool {
 	return a != nil && a.State == Green
 }
 
-func (in *Instance) version(path string) int {
-	if a := in.artifacts[path]; a != nil {
-		return a.Version
-	}
-	return -1
-}
-
-// Inputs returns the paths that a task reads: its elements', and then the plain ones.
-func (in *Instance) Inputs(step *workflow.Step, key string) []string {
-	over := step.Over
-	switch {
-	case over == nil:
-		return step.Consumes
-	case !over.Reduce:
-		return append([]string{key + over.Suffix}, step.Consumes...)
-	}
-	var paths []string
-	for _, element := range in.elements[over.Collection] {
-		if element.live() {
-			paths = append(paths, element.Path+over.Suffix)
-		}
-	}
-	return append(append(paths, workflow.Seal(over.Collection)), step.Consumes...)
-}
-
-// basis returns the paths that a is built from. A calls output has none: its child decides when it is stale.
-func (in *Instance) basis(a *Artifact) []string {
-	switch {
-	case a.output == nil || a.output.Step.Call != nil:
-		return nil
-	case a.IsElement():
-		return a.output.Step.Consumes
-	}
-	return in.Inputs(a.output.Step, a.Task().Key)
-}
-
-func (in *Instance) fingerprint(paths []string) Fingerprint {
-	if len(paths) == 0 {
-		return nil
-	}
-	fingerprint := make(Fingerprint, len(paths))
-	for _, path := range paths {
-		fingerprint[path] = in.version(path)
-	}
-	return fingerprint
-}
-
-// moved returns why something built at fingerprint no longer stands on basis, or "".
-func (in *Instance) moved(fingerprint Fingerprint, basis []string) string {
-	for _, path := range basis {
-		if version, ok := fingerprint[path]; !ok || version != in.version(path) {
-			return path + " has changed"
-		}
-		if a := in.artifacts[path]; a != nil && a.State != Green {
-			return path + " is no longer green"
-		}
-	}
-	if len(fingerprint) != len(basis) {
-		return "the step's inputs have changed"
-	}
-	return ""
-}
-
 func (in *Instance) create(path, producer string) *Artifact {
 	a := &Artifact{Path: path, Producer: producer}
 	in.artifacts[path] = a
@@ -218,17 +151,4 @@ func (in *Instance) sendBack(a *Artifact, state State, reason Reason) {
 	reason.FromVersion = a.Version
 	a.Reasons = append(a.Reasons, reason)
 	in.set(a, state)
-}
-
-// PendingJudges returns the names of the judges that have yet to approve a.
-func (in *Instance) PendingJudges(a *Artifact) []string {
-	var names []string
-	if a.output != nil {
-		for _, step := range a.output.Judges {
-			if !slices.Contains(a.Approvals, step.Judge.Name) {
-				names = append(names, step.Judge.Name)
-			}
-		}
-	}
-	return names
 }

@@ -155,7 +155,7 @@ func (in *Instance) feed(step *workflow.Step, now time.Time) (changed bool, err 
 		if input == nil || child.artifacts[name] == nil {
 			return false, fmt.Errorf("%s, as it was started, has no input %q", child.def.Name, name)
 		}
-		if err := checkInput(input, values[name]); err != nil {
+		if err := check(input.Schema, input.Name, values[name]); err != nil {
 			return false, err
 		}
 	}

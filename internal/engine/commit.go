@@ -2,7 +2,6 @@ package engine
 
 import (
 	"encoding/json"
-	"slices"
 	"time"
 
 	"owenwork/internal/schema"
@@ -41,7 +40,7 @@ func (in *Instance) Provide(path string, value json.RawMessage, now time.Time) e
 	if input == nil {
 		return refuse(ErrForbidden, "%q is built by the step %q, so it cannot be provided; accept it instead", path, a.Producer)
 	}
-	if err := checkInput(input, value); err != nil {
+	if err := check(input.Schema, input.Name, value); err != nil {
 		return err
 	}
 	in.store(a, Green, value)
@@ -50,9 +49,9 @@ func (in *Instance) Provide(path string, value json.RawMessage, now time.Time) e
 	return nil
 }
 
-func checkInput(input *workflow.Input, value json.RawMessage) error {
-	if err := input.Schema.Validate(value); err != nil {
-		return refuse(ErrInvalid, "the value for %q does not fit its schema: %v", input.Name, err)
+func check(fits *schema.Schema, path string, value json.RawMessage) error {
+	if err := fits.Validate(value); err != nil {
+		return refuse(ErrInvalid, "the value for %q does not fit its schema: %v", path, err)
 	}
 	return nil
 }
@@ -121,7 +120,7 @@ func (a *Artifact) schema() *schema.Schema {
 	return a.output.Schema
 }
 
-// refuseStale closes a run whose inputs have moved. Here and in the next, a good value stays as it is.
+// refuseStale closes a run whose inputs have moved. Like refuseInvalid, it leaves a green value as it is.
 func (in *Instance) refuseStale(run *Run, a *Artifact, now time.Time) (Result, bool) {
 	why := in.Stale(run)
 	if why == "" {
@@ -158,31 +157,6 @@ func (in *Instance) Stale(run *Run) string {
 	return ""
 }
 
-func (in *Instance) approve(run *Run, judge *workflow.Judge, now time.Time) Result {
-	if why := in.Stale(run); why != "" {
-		in.end(run, Released, now)
-		return Result{BornRejected, why}
-	}
-	a := in.artifacts[judge.Path]
-	if !slices.Contains(a.Approvals, judge.Name) {
-		a.Approvals = append(a.Approvals, judge.Name)
-	}
-	if in.promote(a); a.State == Green {
-		return Result{Verdict: Greened}
-	}
-	return Result{Verdict: Approved}
-}
-
-// promote turns a submitted artifact green if no judge is left to hear from.
-func (in *Instance) promote(a *Artifact) {
-	if len(in.PendingJudges(a)) > 0 {
-		in.set(a, Submitted)
-		return
-	}
-	a.Terminal = a.Terminal || a.output.Step.Terminal
-	in.set(a, Green)
-}
-
 // Accept stores value at path on a person's word, with no run and no judges.
 // If the artifact's basis is not green, the cascade takes it back at once.
 func (in *Instance) Accept(path string, value json.RawMessage, terminal bool, now time.Time) (Result, error) {
@@ -206,8 +180,8 @@ func (in *Instance) accept(a *Artifact, value json.RawMessage, terminal bool) er
 	if input := in.def.Input(a.Path); input != nil {
 		fits = input.Schema
 	}
-	if err := fits.Validate(value); err != nil {
-		return refuse(ErrInvalid, "the value for %q does not fit its schema: %v", a.Path, err)
+	if err := check(fits, a.Path, value); err != nil {
+		return err
 	}
 	a.Terminal = a.Terminal || terminal || a.output != nil && a.output.Step.Terminal
 	in.store(a, Green, value)

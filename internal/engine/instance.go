@@ -5,13 +5,17 @@
 // pass the time and new ids in, and take the changes out to store them. An
 // operation that returns an error has changed nothing, and one that succeeds
 // costs what it changes, whatever the size of the instance.
+//
+// Steps have no state of their own: all follows from artifacts (artifact.go) and
+// runs (run.go). A task whose inputs are green is a firing (firing.go), which can be
+// claimed (claim.go) once no gate stops it (gate.go), and is paid by a commit (commit.go).
+// Every operation ends by settling (settle.go), which takes back what no longer stands
+// on its basis (basis.go). The counts that keep all this cheap are in index.go.
 package engine
 
 import (
 	"cmp"
 	"encoding/json"
-	"errors"
-	"fmt"
 	"maps"
 	"slices"
 	"time"
@@ -24,26 +28,6 @@ const (
 	Human  = "human"
 	Engine = "engine"
 )
-
-// Every error that an operation returns matches one of these.
-var (
-	ErrNotFound  = errors.New("no such artifact or run")
-	ErrInvalid   = errors.New("invalid value")
-	ErrForbidden = errors.New("not this actor's to change")
-	ErrState     = errors.New("not possible in this state")
-)
-
-type refusal struct {
-	class error
-	text  string
-}
-
-func (r refusal) Error() string { return r.text }
-func (r refusal) Unwrap() error { return r.class }
-
-func refuse(class error, format string, args ...any) error {
-	return refusal{class, fmt.Sprintf(format, args...)}
-}
 
 // Options are the defaults that a definition does not carry.
 type Options struct {
@@ -108,7 +92,7 @@ type Changes struct {
 func New(def *workflow.Def, provide map[string]json.RawMessage, options Options, now time.Time) (*Instance, error) {
 	for _, input := range def.Inputs {
 		if value, ok := provide[input.Name]; ok {
-			if err := checkInput(input, value); err != nil {
+			if err := check(input.Schema, input.Name, value); err != nil {
 				return nil, err
 			}
 		}

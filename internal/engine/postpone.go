@@ -47,8 +47,8 @@ func (in *Instance) Prompt(step *workflow.Step, now time.Time) iter.Seq[Firing] 
 	return func(yield func(Firing) bool) {
 		state := &in.steps[step.Index]
 		state.wake(now)
-		for f := range in.firings(step, &state.prompt) {
-			if in.leases[f.Task] == nil && !yield(f) {
+		for f := range in.unleased(step, &state.prompt) {
+			if !yield(f) {
 				return
 			}
 		}

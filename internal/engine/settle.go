@@ -140,13 +140,6 @@ func (in *Instance) blocker(a *Artifact) *Artifact {
 	return in.artifacts[step.Consumes[slices.IndexFunc(step.Consumes, func(path string) bool { return !in.green(path) })]]
 }
 
-func (in *Instance) matches(fingerprint Fingerprint, basis []string) bool {
-	return len(fingerprint) == len(basis) && !slices.ContainsFunc(basis, func(path string) bool {
-		version, ok := fingerprint[path]
-		return !ok || version != in.version(path)
-	})
-}
-
 // revived reports whether a skipped artifact's inputs are green, and not what they were.
 func (in *Instance) revived(a *Artifact) bool {
 	step := a.output.Step

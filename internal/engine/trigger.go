@@ -59,9 +59,9 @@ func (in *Instance) busy(beside []*workflow.Step) bool {
 	return outstanding > 0
 }
 
-// working is the busyness that allGreen waits out. Evaluators and what follows
+// unfinished is the busyness that allGreen waits out. Evaluators and what follows
 // them do not count, or they would wait for each other.
-func (in *Instance) working() bool { return in.busy(in.epilogue) }
+func (in *Instance) unfinished() bool { return in.busy(in.epilogue) }
 
 // stuck is the busyness that an idle trigger needs.
 func (in *Instance) stuck(step *workflow.Step) bool {
@@ -74,7 +74,7 @@ func (in *Instance) stuck(step *workflow.Step) bool {
 // trigger returns which of a step's triggers holds, or for idleness, will hold at due.
 func (in *Instance) trigger(step *workflow.Step) (cause Cause, due time.Time) {
 	switch {
-	case step.OnAllGreen && !in.working():
+	case step.OnAllGreen && !in.unfinished():
 		return AllGreen, time.Time{}
 	case step.OnIdle && in.stuck(step) && !in.Working():
 		return Idle, in.IdleAt(step)
@@ -89,7 +89,7 @@ func (in *Instance) rearm(decided decisions, now time.Time, polling bool) {
 		switch {
 		case in.shields > 0:
 			return
-		case step.OnAllGreen && in.working():
+		case step.OnAllGreen && in.unfinished():
 			why = "there is work to do again"
 		case polling && step.OnIdle && in.stuck(step) && !now.Before(in.IdleAt(step)) && !in.leased(now):
 			why = "the instance is idle again"

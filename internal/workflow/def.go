@@ -222,35 +222,3 @@ func (d *Def) Needs() []*Def {
 	visit(d)
 	return needs
 }
-
-// Input returns the named input, or nil.
-func (d *Def) Input(name string) *Input { return d.inputs[name] }
-
-// Step returns the named step, or nil.
-func (d *Def) Step(name string) *Step { return d.steps[name] }
-
-// Output returns the output at path, or nil. For an element that is its collection's seal.
-func (d *Def) Output(path string) *Output {
-	collection, index, suffix := SplitPath(path)
-	switch {
-	case index < 0:
-		return d.outputs[path]
-	case suffix == "":
-		return d.outputs[Seal(collection)]
-	}
-	return d.outputs[family(collection, suffix)]
-}
-
-// Result returns the output that a caller gets, or nil unless the workflow itself declares exactly one.
-func (d *Def) Result() *Output {
-	if len(d.Outputs)-d.IncludedOutputs != 1 {
-		return nil
-	}
-	return d.outputs[d.Outputs[0]]
-}
-
-// Fans returns the steps that map or reduce a collection, in file order.
-func (d *Def) Fans(collection string) []*Step { return d.fans[collection] }
-
-// Consumers returns the steps that read path, judges included, in file order.
-func (d *Def) Consumers(path string) []*Step { return d.consumers[path] }

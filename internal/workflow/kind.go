@@ -1,12 +1,8 @@
 package workflow
 
 import (
-	"cmp"
-	"encoding/json"
 	"iter"
 	"regexp"
-	"strconv"
-	"strings"
 	"sync"
 
 	"go.yaml.in/yaml/v4"
@@ -71,32 +67,6 @@ func (k kind) hasTag(tag string) bool {
 		return k == mappingKind
 	}
 	return false
-}
-
-// jsonNumber respells a YAML number, digit for digit. It reports false for
-// infinity, NaN, and hexadecimal or octal beyond 64 bits.
-func jsonNumber(text string) (json.Number, bool) {
-	text = strings.ToLower(text)
-	if strings.HasPrefix(text, "0x") || strings.HasPrefix(text, "0o") {
-		n, err := strconv.ParseUint(text, 0, 64)
-		return json.Number(strconv.FormatUint(n, 10)), err == nil
-	}
-	if strings.HasSuffix(text, "inf") || strings.HasSuffix(text, "nan") {
-		return "", false
-	}
-	mantissa, exponent, _ := strings.Cut(text, "e")
-	whole, fraction, _ := strings.Cut(mantissa, ".")
-	number := cmp.Or(strings.TrimLeft(whole, "+-0"), "0")
-	if text[0] == '-' {
-		number = "-" + number
-	}
-	if fraction != "" {
-		number += "." + fraction
-	}
-	if exponent != "" {
-		number += "e" + exponent
-	}
-	return json.Number(number), true
 }
 
 // pairs yields the keys and values of a mapping.

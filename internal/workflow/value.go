@@ -1,7 +1,6 @@
 package workflow
 
 import (
-	"encoding/json"
 	"fmt"
 	"math"
 	"slices"
@@ -251,52 +250,4 @@ func (v value) descend(path []string) value {
 		v = next
 	}
 	return v
-}
-
-// json returns a value that is passed through unread, or nil after a mistake.
-// Its keys are sorted, so their order in the file moves neither the hash nor [Step.Same].
-func (v value) json(want kind) json.RawMessage {
-	if !v.is(want) {
-		return nil
-	}
-	data, err := json.Marshal(v.tree(v.node))
-	if err != nil {
-		return nil
-	}
-	return data
-}
-
-// unusable stands for a part that was reported. It is no number, so it makes Marshal fail.
-const unusable = json.Number("unusable")
-
-func (v value) tree(n *yaml.Node) any {
-	switch kindOf(n) {
-	case nullKind:
-		return nil
-	case boolKind:
-		return strings.EqualFold(n.Value, "true")
-	case stringKind:
-		return n.Value
-	case numberKind:
-		if number, ok := jsonNumber(n.Value); ok {
-			return number
-		}
-		v.report.errorf(positionOf(n), "JSON cannot hold the number %.40s; put it in quotes", n.Value)
-	case listKind:
-		list := make([]any, len(n.Content))
-		for i, entry := range n.Content {
-			list[i] = v.tree(entry)
-		}
-		return list
-	case mappingKind:
-		object := make(map[string]any, len(n.Content)/2)
-		for key, val := range pairs(n) {
-			if key.Value == "<<" && key.Style == 0 { // A schema would silently lose the rules to be merged.
-				v.child(key, val).strict().errorf(noMergeKey)
-			}
-			object[key.Value] = v.tree(val)
-		}
-		return object
-	}
-	return unusable
 }
