@@ -194,25 +194,32 @@ func (s *sweeper) dispatchClaimed(ctx context.Context, orders []protocol.Handout
 	return s.dispatch(ctx, jobs)
 }
 
-// dispatch starts the jobs that there is room for, and hands back the others at once.
+// dispatch starts the jobs that there is room for, and hands back the others at once, the last first.
+// A place that comes free meanwhile is filled from those that are left, or the next sweep would claim them all again for it.
 func (s *sweeper) dispatch(ctx context.Context, jobs []*job) error {
-	for i, j := range jobs {
-		if ctx.Err() != nil || s.room() == 0 {
-			return s.handBack(ctx, jobs[i:], "", "the runner has no room for it")
+	for len(jobs) > 0 {
+		if last := len(jobs) - 1; ctx.Err() != nil || s.room() == 0 {
+			if err := s.handBack(ctx, jobs[last:], "", "the runner has no room for it"); err != nil {
+				return err
+			}
+			jobs = jobs[:last]
+			continue
 		}
+		j, rest := jobs[0], jobs[1:]
 		if j.agent && s.agentRoom() == 0 {
-			if err := s.handBack(ctx, jobs[i:i+1], "", "the runner has no room for another agent"); err != nil {
+			if err := s.handBack(ctx, jobs[:1], "", "the runner has no room for another agent"); err != nil {
 				return err
 			}
 		} else if j.loan != nil {
 			if err := s.lend(ctx, j); err != nil {
-				return errors.Join(err, s.handBack(ctx, jobs[i+1:], "", "the runner cannot start it"))
+				return errors.Join(err, s.handBack(ctx, rest, "", "the runner cannot start it"))
 			}
 		} else if err := s.start(j); err != nil {
 			return errors.Join(err,
-				s.handBack(ctx, jobs[i:i+1], protocol.Crashed, err.Error()),
-				s.handBack(ctx, jobs[i+1:], "", "the runner cannot start it"))
+				s.handBack(ctx, jobs[:1], protocol.Crashed, err.Error()),
+				s.handBack(ctx, rest, "", "the runner cannot start it"))
 		}
+		jobs = rest
 	}
 	return nil
 }
