@@ -55,21 +55,14 @@ func (h *Hub) Instances(ctx context.Context, _ Principal, limit int) (*protocol.
 	if limit < 1 || limit > maxList {
 		return nil, badRequest("limit must be between 1 and %d", maxList)
 	}
-	response := &protocol.InstancesResponse{Instances: []protocol.Summary{}}
-	err := h.store.View(ctx, func(tx *store.Tx) error {
-		ids := tx.Newest(limit + 1)
-		response.More = len(ids) > limit
-		for _, id := range ids[:min(limit, len(ids))] {
-			f, err := tx.Flow(id)
-			if err != nil {
-				return err
-			}
-			response.Instances = append(response.Instances, summarize(f, stepStatuses(f, tx.Now)))
-		}
-		return nil
-	})
-	response.Reply = replyf("%d instance(s)", len(response.Instances))
-	return response, explain(err)
+	listing, err := h.List(ctx, Filter{States: protocol.States, Limit: limit})
+	response := &protocol.InstancesResponse{
+		Reply: replyf("%d instance(s)", len(listing.Instances)), Instances: []protocol.Summary{}, More: listing.Next != 0,
+	}
+	for _, overview := range listing.Instances {
+		response.Instances = append(response.Instances, overview.Summary)
+	}
+	return response, err
 }
 
 // Gates lists what has most lately come to wait for a person.

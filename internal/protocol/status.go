@@ -19,6 +19,9 @@ const (
 	Cancelled   State = "cancelled"
 )
 
+// States has them all, the unfinished first.
+var States = []State{Running, Waiting, Failed, OutOfBudget, Done, Cancelled}
+
 // A Summary is an instance in one line.
 type Summary struct {
 	Workflow  string `json:"workflow"`

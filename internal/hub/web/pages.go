@@ -21,8 +21,6 @@ const (
 	maxDrawn = 200
 )
 
-var states = []protocol.State{protocol.Running, protocol.Waiting, protocol.Failed, protocol.OutOfBudget, protocol.Done, protocol.Cancelled}
-
 // stopped is shown in place of running, for an instance that has work and whose `up` has gone.
 const stopped protocol.State = "stopped"
 
@@ -93,11 +91,11 @@ func (d *Dashboard) instances(v *visit) (err error) {
 		State  protocol.State
 		Choice []protocol.State
 		Names  []string
-	}{State: protocol.State(v.r.FormValue("state")), Choice: states}
-	main.Filter = hub.Filter{States: states, Name: v.r.FormValue("workflow"), Before: v.number("before"), Limit: instancesPerPage}
+	}{State: protocol.State(v.r.FormValue("state")), Choice: protocol.States}
+	main.Filter = hub.Filter{States: protocol.States, Name: v.r.FormValue("workflow"), Before: v.number("before"), Limit: instancesPerPage}
 	if main.State != "" {
-		if main.States = []protocol.State{main.State}; !slices.Contains(states, main.State) {
-			return protocol.Errorf(http.StatusBadRequest, "there is no state %q; use one of %v", main.State, states)
+		if main.States = []protocol.State{main.State}; !slices.Contains(protocol.States, main.State) {
+			return protocol.Errorf(http.StatusBadRequest, "there is no state %q; use one of %v", main.State, protocol.States)
 		}
 	}
 	if main.Listing, err = d.list(v, main.Filter); err != nil {
