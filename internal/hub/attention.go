@@ -58,7 +58,7 @@ func needs(f *store.Flow, name string, n int, now time.Time) []protocol.StepStat
 	case step == nil || !wanted(f, step):
 		return nil
 	}
-	s, rows := stepStatus(f, step, now), stoppedElements(f, step, n)
+	s, rows := briefStatus(f, step, now), stoppedElements(f, step, n)
 	if describeStopped(&s, f, step); s.State.NeedsPerson() || s.OutOfBudget() {
 		return slices.Insert(rows, 0, s)
 	}

@@ -90,6 +90,15 @@ func stoppedElements(f *store.Flow, step *workflow.Step, n int) (rows []protocol
 
 // stepStatus costs the same however many elements a step has.
 func stepStatus(f *store.Flow, step *workflow.Step, now time.Time) protocol.StepStatus {
+	s := briefStatus(f, step, now)
+	if s.State == protocol.StepBlocked && s.Detail == "" {
+		s.Detail = waitsFor(f, step)
+	}
+	return s
+}
+
+// briefStatus leaves out which inputs a step waits for, as they may be thousands.
+func briefStatus(f *store.Flow, step *workflow.Step, now time.Time) protocol.StepStatus {
 	s := protocol.StepStatus{Step: step.Name, Kind: kind(step), Tally: tally(f, step), Spent: spentOn(f, step)}
 	last := lastRun(f, engine.Task{Step: step.Name})
 	describeRun(&s, last)
@@ -112,7 +121,7 @@ func stepStatus(f *store.Flow, step *workflow.Step, now time.Time) protocol.Step
 	case f.Done():
 		s.State, s.Detail = protocol.StepSkipped, "it was not needed"
 	default:
-		s.State, s.Detail = protocol.StepBlocked, waitsFor(f, step)
+		s.State, s.Detail = protocol.StepBlocked, ""
 	}
 	return s
 }
