@@ -181,7 +181,11 @@ func (h *history) note(req request, answer []byte) {
 		}
 	case "submit":
 		r, verdict := decode[protocol.SubmitRequest](req.body), decode[protocol.SubmitResponse](answer)
-		e := event{kind: refused, task: task{workflow: r.Workflow}, run: r.Run, path: r.Path, text: string(verdict.Outcome)}
+		paths := append([]string{r.Path}, r.Also[:verdict.Also]...)
+		e := event{kind: refused, task: task{workflow: r.Workflow}, run: r.Run, path: paths[verdict.Also], text: string(verdict.Outcome)}
+		for _, path := range paths[:verdict.Also] {
+			h.add(event{kind: accepted, task: e.task, run: r.Run, path: path, text: string(protocol.Green), sum: digestOf(r.Value)})
+		}
 		if verdict.Failed {
 			e.kind = failed
 		} else if verdict.Outcome.Accepted() {

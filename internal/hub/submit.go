@@ -22,49 +22,74 @@ type submission struct {
 	receipt *receipt
 	// members is nil if the request has none.
 	members []json.RawMessage
+	// sum tells a repeat, and flaw is why the value or a member is of no use.
+	sum  string
+	flaw error
+	// open keeps the run open for a better value.
+	open bool
 }
 
-// Submit pays one owed path of a run.
+// Submit pays one owed path of a run, and then the further ones that the request names, for as long as they are taken.
 func (h *Hub) Submit(ctx context.Context, p Principal, req protocol.SubmitRequest) (*protocol.SubmitResponse, error) {
 	if req.Value == nil {
 		return nil, badRequest("value is required: a JSON object")
 	}
 	value, flaw := protocol.Repair(req.Value)
-	flaw = cmp.Or(flaw, readMembers(req.Members))
-	s := submission{req.Path, value, readReceipt(value), req.Members}
-	sum, open := digest(append([]json.RawMessage{value}, req.Members...)...), req.Done != nil && !*req.Done
+	first := submission{
+		path: req.Path, value: value, receipt: readReceipt(value), members: req.Members, open: req.Done != nil && !*req.Done,
+		flaw: cmp.Or(flaw, readMembers(req.Members)),
+	}
+	first.sum = digest(append([]json.RawMessage{value}, req.Members...)...)
+	// The value is stored for each path, so this keeps the transaction as small as one of the largest value.
+	also, further := req.Also[:min(len(req.Also), protocol.MaxValue/max(len(value), 1))], first
+	if first.members != nil && len(also) > 0 {
+		further.members, further.sum = nil, digest(value)
+	}
 
 	return updateRun(ctx, h, p, req.RunRef, func(tx *store.Tx, f *store.Flow, run *store.Run) (*protocol.SubmitResponse, error) {
-		logEnd(tx, f, run, req.Log, s.receipt)
-		reply, answered := run.Replies[s.path]
-		repeated := answered && (reply.Digest == sum || reply.Digest == "") // the hub has answered for the run's other paths
-		switch {
-		case !run.Live() && repeated:
-			return answer(run, s.path), nil
-		case !run.Live():
-			return nil, leaseEnded(run)
-		case run.Order.Owed(s.path) == nil:
-			return nil, badRequest("the run %s does not owe %q%s", run.ID, s.path, suggest(s.path, owedPaths(run)))
-		case s.members != nil && !f.Def().Output(s.path).IsSeal():
-			return nil, badRequest("%q is not the seal of a collection, so it takes no members", s.path)
-		}
-		contact{tx.Now, req.Holder}.record(f, run)
-		if flaw != nil {
-			return unusable(s.path, flaw), nil //nolint:nilerr // the protocol reports it as an outcome
-		}
-		if repeated {
-			reply.Open = reply.Open && open
-		} else {
-			var err error
-			if reply, err = commit(f, run, s, tx.Now); err != nil {
-				return nil, err
+		logEnd(tx, f, run, req.Log, first.receipt)
+		from := contact{tx.Now, req.Holder}
+		response, err := pay(f, run, first, from, tx.Now)
+		for i := 0; err == nil && i < len(also) && response.Outcome.Accepted() && !response.Closed; i++ {
+			further.path = also[i]
+			if response, err = pay(f, run, further, from, tx.Now); err == nil {
+				response.Also = i + 1
 			}
-			reply.Digest, reply.Open = sum, open
 		}
-		setReply(run, s.path, reply)
-		closeIfOver(f, run, tx.Now)
-		return answer(run, s.path), nil
+		return response, err
 	})
+}
+
+// pay deals with one path, unless it has had this very submission.
+func pay(f *store.Flow, run *store.Run, s submission, from contact, now time.Time) (*protocol.SubmitResponse, error) {
+	reply, answered := run.Replies[s.path]
+	repeated := answered && (reply.Digest == s.sum || reply.Digest == "") // the hub has answered for the run's other paths
+	switch {
+	case !run.Live() && repeated:
+		return answer(run, s.path), nil
+	case !run.Live():
+		return nil, leaseEnded(run)
+	case run.Order.Owed(s.path) == nil:
+		return nil, badRequest("the run %s does not owe %q%s", run.ID, s.path, suggest(s.path, owedPaths(run)))
+	case s.members != nil && !f.Def().Output(s.path).IsSeal():
+		return nil, badRequest("%q is not the seal of a collection, so it takes no members", s.path)
+	}
+	from.record(f, run)
+	if s.flaw != nil {
+		return unusable(s.path, s.flaw), nil //nolint:nilerr // the protocol reports it as an outcome
+	}
+	if repeated {
+		reply.Open = reply.Open && s.open
+	} else {
+		var err error
+		if reply, err = commit(f, run, s, now); err != nil {
+			return nil, err
+		}
+		reply.Digest, reply.Open = s.sum, s.open
+	}
+	setReply(run, s.path, reply)
+	closeIfOver(f, run, now)
+	return answer(run, s.path), nil
 }
 
 func unusable(path string, flaw error) *protocol.SubmitResponse {

@@ -120,6 +120,8 @@ type SubmitRequest struct {
 	Value json.RawMessage `json:"value"`
 	// Members, which is ours, goes with a seal. They replace those of earlier runs.
 	Members []json.RawMessage `json:"members,omitzero"`
+	// Also, which is ours, has more paths to pay with the same value, in turn and with one sync.
+	Also []string `json:"also,omitempty"`
 	// Log, which is ours, is the end of the run's log. Here it costs no request or sync of its own.
 	Log []LogPiece `json:"log,omitempty"`
 	// Done, when false, keeps the run open for a better value.
@@ -154,6 +156,8 @@ type SubmitResponse struct {
 	Closed  bool    `json:"closed,omitempty"`
 	// Failed, which is ours, says that the receipt was kept and turned nothing green.
 	Failed bool `json:"failed,omitempty"`
+	// Also, which is ours, counts the request's further paths that the hub came to. The response is about the last.
+	Also int `json:"also,omitempty"`
 }
 
 // ReceiptKind is the Kind of every [Receipt].

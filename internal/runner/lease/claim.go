@@ -105,14 +105,21 @@ func (c Claim) beat(ctx context.Context) error {
 // are still to pay. Unless its error is an [End] or [ErrRejected], try those again.
 func (c Claim) Pay(ctx context.Context, paths []string, value json.RawMessage, members map[string][]json.RawMessage) (unpaid []string, err error) {
 	var failure error
-	for i, path := range paths {
+	// owenloop's hub takes one path a request, and shows it by coming to no other.
+	for i, several := 0, true; i < len(paths); i++ {
+		path := paths[i]
 		req := protocol.SubmitRequest{RunRef: c.Run, Path: path, Value: value, Members: members[path], Holder: c.Holder}
+		for next := i + 1; several && next < len(paths) && members[paths[next]] == nil; next++ {
+			req.Also = append(req.Also, paths[next])
+		}
 		if i == 0 {
 			req.Log = c.LogEnd
 		}
 		resp, err := c.Client.Submit(ctx, req)
 		if err == nil {
-			if err := Refusal(path, resp); err != nil || resp.Closed {
+			i += min(max(resp.Also, 0), len(req.Also))
+			several = several && (resp.Also > 0 || req.Also == nil)
+			if err := Refusal(paths[i], resp); err != nil || resp.Closed {
 				return nil, err
 			}
 			continue
