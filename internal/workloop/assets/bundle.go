@@ -60,8 +60,15 @@ func Skills() []string {
 // Schema compiles the built-in schema of a kind of file, such as "config".
 // The copies in a project are for editors and agents, and are never trusted.
 func Schema(kind string) *schema.Schema {
-	return must(schema.Compile(must(tree.ReadFile("tree/files/schemas/" + kind + ".schema.json"))))
+	s, ok := compiled.Load(kind)
+	if !ok {
+		s, _ = compiled.LoadOrStore(kind, must(schema.Compile(must(tree.ReadFile("tree/files/schemas/"+kind+".schema.json")))))
+	}
+	return s.(*schema.Schema)
 }
+
+// compiled has the schemas by kind. Compiling one costs more than checking a file by it.
+var compiled sync.Map
 
 // A skillSource is a file of tree/skills, and the data of the templates in tree/package.
 type skillSource struct {
