@@ -1,6 +1,8 @@
 package loop
 
 import (
+	"fmt"
+	"strings"
 	"testing"
 
 	"github.com/tidwall/gjson"
@@ -98,4 +100,18 @@ func TestAnOldWildcardEdgeIsNoWayRoundTheGate(t *testing.T) {
 	r.ok("archive", id)
 	r.refused("nothing else", "transition", id, "blocked")
 	r.equal(r.get("moved", "archive", id), "false")
+}
+
+func TestAnApprovalStoresTheSourceAndNoneOfTheProject(t *testing.T) {
+	for _, ignored := range []string{"", ".ox-agent"} {
+		t.Run("ignoring "+ignored, func(t *testing.T) {
+			r, id := drivable(t, "shipping", "true")
+			r.write(".git/info/exclude", ignored)
+			r.write(".ox-agent/notes.md", "only here")
+			r.write("source.txt", "to be approved")
+			r.drive(id, "waiting")
+			stored := r.git("cat-file", "--batch-all-objects", "--batch")
+			r.equal(fmt.Sprint(strings.Contains(stored, "to be approved"), strings.Contains(stored, "only here")), "true false")
+		})
+	}
 }

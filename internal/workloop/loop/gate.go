@@ -75,9 +75,12 @@ func sourceTree(ctx context.Context, dir string) (string, error) {
 		return "", err
 	}
 
+	// Adding the project would store a copy of its whole journal each time. The brackets
+	// keep git from refusing the name in a repository that ignores the directory.
+	notProject := ":(exclude)[.]" + strings.TrimPrefix(project.Dir, ".") + "/*"
 	var tree []byte
 	for _, args := range [][]string{
-		{"-c", "core.safecrlf=false", "add", "--all", "--", ":/"},
+		{"-c", "core.safecrlf=false", "add", "--all", "--", ":/", notProject},
 		{"rm", "-r", "--cached", "--force", "--quiet", "--ignore-unmatch", "--", project.Dir},
 		{"write-tree"},
 	} {
