@@ -220,27 +220,6 @@ func (h *Hub) grant(tx *store.Tx, f *store.Flow, c *claim, run *engine.Run) {
 	c.orders = append(c.orders, h.handout(f, run))
 }
 
-// sweep claims all that one instance offers, as owenloop's runner expects.
-func (h *Hub) sweep(ctx context.Context, c *claim) (*protocol.WhatsNextResponse, error) {
-	return update(ctx, h, c.Workflow, func(tx *store.Tx, f *store.Flow) (*protocol.WhatsNextResponse, error) {
-		if _, err := served(tx, c.by, f.ID); err != nil {
-			return nil, err
-		}
-		c.Workflow = f.ID
-		h.expire(tx, f)
-		serves := func(firing engine.Firing) bool {
-			step := f.Def().Step(firing.Step)
-			return c.serves(f, step) && claimable(f, step, firing, tx.Now)
-		}
-		for _, run := range f.Tick(serves, newRunID, tx.Now).Claimed {
-			h.grant(tx, f, c, run)
-		}
-		return &protocol.WhatsNextResponse{
-			Reply: replyf("%d order(s)", len(c.orders)), Workflow: f.ID, Def: f.Def().Name, Orders: c.orders,
-		}, nil
-	})
-}
-
 // served returns a flow that p may take orders from.
 func served(tx *store.Tx, p Principal, id string) (*store.Flow, error) {
 	f, err := find(tx, id)

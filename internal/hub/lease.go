@@ -158,13 +158,3 @@ func (h *Hub) Drain(ctx context.Context, p Principal, session string) (*protocol
 	})
 	return &protocol.DrainResponse{Reply: replyf("%d released", len(released)), Released: released}, explain(err)
 }
-
-// clip cuts text to at most n characters.
-func clip(text string, n int) string {
-	for i := range text {
-		if n--; n < 0 {
-			return text[:i]
-		}
-	}
-	return text
-}

@@ -78,7 +78,7 @@ func (h *Hub) deliver(ctx context.Context, client *http.Client, url string, noti
 	} else if status, err = post(ctx, client, url, notice.Notice); err != nil && ctx.Err() == nil {
 		log.Warn("a notice was not delivered, and will be tried again", "text", notice.Text, "error", err)
 	}
-	backoff := min(time.Second<<min(notice.Tries-1, 10), maxNoticePause)
+	wait := backoff(notice.Tries, maxNoticePause)
 	// If this fails, the notice is due again when its hold ends.
 	_ = h.store.Update(context.WithoutCancel(ctx), func(tx *store.Tx) error {
 		switch {
@@ -86,10 +86,10 @@ func (h *Hub) deliver(ctx context.Context, client *http.Client, url string, noti
 			tx.DropNotice(notice)
 		case status == 0 || status == http.StatusTooManyRequests:
 			tx.DeferNotice(notice, time.Time{})
-			pause = backoff
+			pause = wait
 		default:
 			// The trouble may be with this notice, which must not hold up the others.
-			tx.DeferNotice(notice, tx.Now.Add(backoff))
+			tx.DeferNotice(notice, tx.Now.Add(wait))
 			pause = noticeEvery
 		}
 		return nil

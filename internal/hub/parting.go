@@ -12,9 +12,6 @@ import (
 	"owenwork/internal/protocol"
 )
 
-// maxText bounds a reason, which every later order of the step carries.
-const maxText = 64 << 10
-
 // part runs one of the verbs that close a run without a value. A repeat of the
 // same request succeeds, and a refusal by the engine is an answer, not an error.
 func (h *Hub) part(ctx context.Context, p Principal, ref protocol.RunRef, sum string, fn func(*store.Flow, *store.Run, time.Time) error) (*protocol.Ack, error) {

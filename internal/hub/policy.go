@@ -60,19 +60,19 @@ func rule(f *store.Flow, step *workflow.Step, task engine.Task) ruling {
 		if allowed > 1 {
 			r.why = fmt.Sprintf("%s (attempt %d of %d)", r.why, failures, allowed)
 		}
-		if r.notBefore = last.EndedAt.Add(backoff(failures)); failures >= allowed {
+		if r.notBefore = last.EndedAt.Add(backoff(failures, maxBackoff)); failures >= allowed {
 			r.hold = engine.Failure
 		}
 	case store.Asked:
 		r.hold = engine.Question
 	case store.Lost:
-		if r.notBefore = last.EndedAt.Add(backoff(inARow - 1)); inARow >= maxLosses {
+		if r.notBefore = last.EndedAt.Add(backoff(inARow - 1, maxBackoff)); inARow >= maxLosses {
 			r.hold, r.why = engine.Failure, fmt.Sprintf("it was lost %d times in a row; the last time %s", inARow, r.why)
 		}
 	case store.Limited:
 		// A reset in the past must not make a tight loop, nor one far off a hold that nobody sees.
 		wait := cmp.Or(last.Setback.ResetAt, last.EndedAt.Add(budget.LimitReset)).Sub(last.EndedAt)
-		r.notBefore = last.EndedAt.Add(max(wait, backoff(inARow)))
+		r.notBefore = last.EndedAt.Add(max(wait, backoff(inARow, maxBackoff)))
 		if r.notBefore.Sub(streak[inARow-1].EndedAt) > budget.LimitPatience {
 			r.hold, r.why = engine.Failure, "its provider's limit lasts more than a day: "+r.why
 		}
@@ -80,12 +80,12 @@ func rule(f *store.Flow, step *workflow.Step, task engine.Task) ruling {
 	return r
 }
 
-// backoff is the wait after n setbacks: none, then a second, doubling.
-func backoff(n int) time.Duration {
+// backoff is the wait after n setbacks: none, then a second, doubling up to most.
+func backoff(n int, most time.Duration) time.Duration {
 	if n == 0 {
 		return 0
 	}
-	return min(time.Second<<min(n-1, 10), maxBackoff)
+	return min(time.Second<<min(n-1, 10), most)
 }
 
 // effected returns the run of an irreversible task that may have had its
@@ -175,13 +175,6 @@ func hold(f *store.Flow, firing engine.Firing, r ruling, now time.Time) {
 	for _, path := range firing.Outputs {
 		must(f.Hold(path, engine.Engine, r.hold, text, now))
 	}
-}
-
-func withTail(line, tail string) string {
-	if tail == "" {
-		return line
-	}
-	return line + "\n" + tail
 }
 
 // pardon lets a task run again at once, whatever its ended runs did.

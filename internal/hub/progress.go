@@ -98,14 +98,6 @@ func (h *Hub) Progress(ctx context.Context, id string, cursor *Cursor) (Progress
 	})
 }
 
-// callers returns the names of the steps through which f was called, each with a slash after it.
-func callers(f *store.Flow) string {
-	if f.Call == "" {
-		return ""
-	}
-	return callers(f.Caller()) + f.Caller().Def().Output(f.Call).Step.Name + "/"
-}
-
 func (c *Cursor) advance(f *store.Flow, prefix string) (reports []RunReport) {
 	if c.flows == nil {
 		c.flows = map[string]*position{}

@@ -2,9 +2,7 @@ package hub
 
 import (
 	"context"
-	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"owenwork/internal/engine"
@@ -120,17 +118,4 @@ func heldJudge(f *store.Flow, judge *workflow.Step) *store.Run {
 		}
 	}
 	return nil
-}
-
-func listPaths(artifacts []*engine.Artifact) string {
-	const most = 5
-	var paths []string
-	for _, a := range artifacts[:min(len(artifacts), most)] {
-		paths = append(paths, a.Path)
-	}
-	text := strings.Join(paths, ", ")
-	if len(artifacts) > most {
-		text += fmt.Sprintf(" and %d more", len(artifacts)-most)
-	}
-	return text
 }

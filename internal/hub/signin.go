@@ -104,7 +104,7 @@ func (h *Hub) bearer(ctx context.Context, secret, scope string, session bool) (p
 			if stored == nil || !stored.RevokedAt.IsZero() {
 				return unauthorized("your access has been revoked")
 			}
-			p = Principal{Name: stored.Name, Role: roleNamed(stored.Role), Pools: stored.Pools}
+			p = principalOf(stored)
 		}
 		return nil
 	})

@@ -2,12 +2,9 @@ package hub
 
 import (
 	"cmp"
-	"encoding/json"
 	"fmt"
-	"maps"
 	"math"
 	"net/url"
-	"slices"
 	"strings"
 
 	"owenwork/internal/engine"
@@ -58,8 +55,6 @@ func branches(f *store.Flow, state protocol.State) (list []protocol.Branch) {
 	}
 	return list
 }
-
-func descends(f, from *store.Flow) bool { return f != nil && (f == from || descends(f.Caller(), from)) }
 
 // elementBranches describes up to n elements after passing over some, and says how many to pass over for the next, or 0.
 func elementBranches(f *store.Flow, skip, n int) (list []protocol.Branch, next int) {
@@ -113,44 +108,4 @@ func elementBranch(f *store.Flow, element *engine.Artifact, steps []*workflow.St
 	}
 	b.State, b.Detail, b.Tail = s.State, s.Detail, s.Tail
 	return b
-}
-
-func elementStatus(f *store.Flow, step *workflow.Step, key string, exhausted bool) (s protocol.StepStatus) {
-	outputs := f.Outputs(step, key)
-	_, due := f.Firing(step, key)
-	switch stalled := firstStalled(f, step, key); {
-	case f.Lease(engine.Task{Step: step.Name, Key: key}) != nil:
-		s.State, s.Detail = protocol.StepRunning, step.Name
-	case stalled != nil:
-		describeStall(&s, stalled)
-	case due && exhausted && budgeted(f, step):
-		s.State, s.Detail = protocol.StepBudget, "the budget is spent"
-	case due && step.Kind() == workflow.Human:
-		s.State, s.Detail = protocol.StepApproval, step.Name
-	case due:
-		s.State, s.Detail = protocol.StepReady, step.Name
-	case len(outputs) == 0 || slices.ContainsFunc(outputs, func(a *engine.Artifact) bool { return a.State.Debt() }):
-		s.State = protocol.StepBlocked
-	case slices.ContainsFunc(outputs, func(a *engine.Artifact) bool { return a.State == engine.Green }):
-		s.State = protocol.StepDone
-	default:
-		s.State, s.Detail = protocol.StepSkipped, outputs[0].LastReason().Text
-	}
-	return s
-}
-
-// elementLabel returns what a person would know an element by: its name or title, or else its texts.
-func elementLabel(value json.RawMessage) string {
-	const most = 60
-	var fields map[string]any
-	_ = json.Unmarshal(value, &fields) // a member is an object
-	var texts []string
-	for _, name := range slices.Sorted(maps.Keys(fields)) {
-		if text, ok := fields[name].(string); ok && (name == "name" || name == "title") {
-			return clip(text, most)
-		} else if ok {
-			texts = append(texts, clip(text, most))
-		}
-	}
-	return clip(strings.Join(texts, " "), most)
 }

@@ -5,9 +5,33 @@ import (
 	"slices"
 	"time"
 
+	"owenwork/internal/engine"
 	"owenwork/internal/hub/store"
 	"owenwork/internal/protocol"
 )
+
+// owenloop's runner does not wait in a claim. It polls: Wake, then the inbox, then a sweep of each instance listed.
+
+// sweep claims all that one instance offers, as owenloop's runner expects.
+func (h *Hub) sweep(ctx context.Context, c *claim) (*protocol.WhatsNextResponse, error) {
+	return update(ctx, h, c.Workflow, func(tx *store.Tx, f *store.Flow) (*protocol.WhatsNextResponse, error) {
+		if _, err := served(tx, c.by, f.ID); err != nil {
+			return nil, err
+		}
+		c.Workflow = f.ID
+		h.expire(tx, f)
+		serves := func(firing engine.Firing) bool {
+			step := f.Def().Step(firing.Step)
+			return c.serves(f, step) && claimable(f, step, firing, tx.Now)
+		}
+		for _, run := range f.Tick(serves, newRunID, tx.Now).Claimed {
+			h.grant(tx, f, c, run)
+		}
+		return &protocol.WhatsNextResponse{
+			Reply: replyf("%d order(s)", len(c.orders)), Workflow: f.ID, Def: f.Def().Name, Orders: c.orders,
+		}, nil
+	})
+}
 
 // inboxSize bounds the work of one listing. Instances with offers come first,
 // so those left out are listed as these are served.

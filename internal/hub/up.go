@@ -2,14 +2,16 @@ package hub
 
 import (
 	"context"
+	"encoding/json"
 	"slices"
 
 	"owenwork/internal/hub/store"
 	"owenwork/internal/protocol"
+	"owenwork/internal/workflow"
 )
 
-// The methods in this file, progress.go and resume.go are for `up`, which serves one instance
-// of its own from a hub in the same process. No route leads to them.
+// The methods in this file, plan.go, resume.go and progress.go are for `up`, which serves
+// one instance of its own from a hub in the same process. No route leads to them.
 
 // Local is the operator of a hub that is opened in process, where the file's mode is the only guard.
 var Local = Principal{Name: "local", Role: Admin}
@@ -66,3 +68,42 @@ func (h *Hub) ReleaseOrphans(ctx context.Context, id string, held []string) erro
 
 // Quiet receives when a change has left an instance with nothing running or on offer.
 func (h *Hub) Quiet() <-chan struct{} { return h.quiet }
+
+// A Job is what `up` was asked to run. Its Inputs have passed [CheckInputs].
+type Job struct {
+	Def    *workflow.Def
+	Inputs map[string]json.RawMessage
+	Up     protocol.Up
+}
+
+// def returns the job's version of the workflow that f runs, or f's own if the job has none.
+func (job Job) def(f *store.Flow) *workflow.Def {
+	if f.Parent == "" {
+		return job.Def
+	}
+	if def := job.callee(f.Def().Name); def != nil && !f.Cancelled() {
+		return def
+	}
+	return f.Def()
+}
+
+// callee is the job's [library].
+func (job Job) callee(name string) *workflow.Def {
+	for _, def := range job.Def.Needs() {
+		if def.Name == name {
+			return def
+		}
+	}
+	return nil
+}
+
+// keep stores the job's definitions, and returns the hashes of those that it may call.
+func (job Job) keep(tx *store.Tx) *map[string]string {
+	tx.Keep(job.Def)
+	hashes := map[string]string{}
+	for _, def := range job.Def.Needs() {
+		tx.Keep(def)
+		hashes[def.Name] = def.Hash()
+	}
+	return &hashes
+}

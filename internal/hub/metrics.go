@@ -27,3 +27,11 @@ func (h *Hub) Load(ctx context.Context) (load Load, err error) {
 
 // Observe is [store.Store.Observe].
 func (h *Hub) Observe(fn func(store.Activity)) { h.store.Observe(fn) }
+
+// Healthy returns an error unless the store answers.
+func (h *Hub) Healthy(ctx context.Context) error {
+	return explain(h.store.View(ctx, func(tx *store.Tx) error {
+		tx.Newest(1)
+		return nil
+	}))
+}

@@ -3,9 +3,6 @@ package hub
 import (
 	"cmp"
 	"context"
-	"crypto/rand"
-	"crypto/sha256"
-	"encoding/hex"
 	"net/http"
 	"regexp"
 	"slices"
@@ -21,49 +18,6 @@ const codeLifetime = 24 * time.Hour
 
 // A principal's name becomes its account's in the credential store, so it follows the same rule.
 var principalName = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._-]{0,63}$`) })
-
-// newSecret returns a code or a token. With 130 random bits, a plain hash of it is safe to store.
-func newSecret(prefix string) string { return prefix + strings.ToLower(rand.Text()) }
-
-func hashSecret(secret string) string {
-	sum := sha256.Sum256([]byte(secret))
-	return hex.EncodeToString(sum[:])
-}
-
-// Authenticate returns the principal that a token stands for.
-func (h *Hub) Authenticate(ctx context.Context, token string) (Principal, error) {
-	if token == "" {
-		return Principal{}, unauthorized("a bearer token is required; `owenwork hub invite` on the hub gives a code for one")
-	}
-	return h.authenticate(ctx, hashSecret(token))
-}
-
-func (h *Hub) authenticate(ctx context.Context, hash string) (Principal, error) {
-	p, trusted := h.trust.get(hash)
-	if trusted {
-		return p, nil
-	}
-	asked := time.Now()
-	err := h.store.View(ctx, func(tx *store.Tx) error {
-		switch stored := tx.PrincipalWithToken(hash); {
-		case stored == nil:
-			return unauthorized("the hub does not know this token")
-		case !stored.RevokedAt.IsZero():
-			return unauthorized("the token of " + stored.Name + " has been revoked")
-		default:
-			p = Principal{Name: stored.Name, Role: roleNamed(stored.Role), Pools: stored.Pools, token: hash}
-			return nil
-		}
-	})
-	if err == nil {
-		h.trust.put(p, asked)
-	}
-	return p, explain(err)
-}
-
-func unauthorized(message string) error {
-	return protocol.Errorf(http.StatusUnauthorized, "%s", message)
-}
 
 // CheckInvite refuses a name, role or pool that no hub would take.
 func CheckInvite(req protocol.InviteRequest) error {
@@ -222,12 +176,4 @@ func access(p *store.Principal, now time.Time) protocol.Access {
 		a.ExpiresAt = protocol.At(p.ExpiresAt)
 	}
 	return a
-}
-
-// Healthy returns an error unless the store answers.
-func (h *Hub) Healthy(ctx context.Context) error {
-	return explain(h.store.View(ctx, func(tx *store.Tx) error {
-		tx.Newest(1)
-		return nil
-	}))
 }

@@ -7,7 +7,26 @@ import (
 
 	"owenwork/internal/hub/store"
 	"owenwork/internal/protocol"
+	"owenwork/internal/workflow"
 )
+
+// callee returns the child of a calls step, or nil.
+func callee(f *store.Flow, step *workflow.Step) *store.Flow {
+	if step.Call == nil {
+		return nil
+	}
+	return f.Callee(step.Produces[0].Name)
+}
+
+// callers returns the names of the steps through which f was called, each with a slash after it.
+func callers(f *store.Flow) string {
+	if f.Call == "" {
+		return ""
+	}
+	return callers(f.Caller()) + f.Caller().Def().Output(f.Call).Step.Name + "/"
+}
+
+func descends(f, from *store.Flow) bool { return f != nil && (f == from || descends(f.Caller(), from)) }
 
 // childStatuses describes a called flow's steps as its caller lists them, under name.
 func childStatuses(child *store.Flow, name string, now time.Time) []protocol.StepStatus {
