@@ -66,7 +66,7 @@ func rule(f *store.Flow, step *workflow.Step, task engine.Task) ruling {
 	case store.Asked:
 		r.hold = engine.Question
 	case store.Lost:
-		if r.notBefore = last.EndedAt.Add(backoff(inARow - 1, maxBackoff)); inARow >= maxLosses {
+		if r.notBefore = last.EndedAt.Add(backoff(inARow-1, maxBackoff)); inARow >= maxLosses {
 			r.hold, r.why = engine.Failure, fmt.Sprintf("it was lost %d times in a row; the last time %s", inARow, r.why)
 		}
 	case store.Limited:
