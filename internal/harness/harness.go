@@ -26,9 +26,14 @@ const (
 	OutputFile = "output.json"
 )
 
-// RunVariable holds the id of the run in an agent's environment. Commands that
-// speak for a person refuse to work where it is set.
-const RunVariable = "OWENWORK_RUN"
+// The variables that both an agent and a step's command get.
+const (
+	// RunVariable holds the id of the run. Commands that speak for a person refuse to work where it is set.
+	RunVariable = "OWENWORK_RUN"
+	// PacketVariable and OutputVariable hold the paths of the task and of its answer.
+	PacketVariable = "OWENWORK_PACKET"
+	OutputVariable = "OWENWORK_OUTPUT"
+)
 
 // A Job is one piece of work for an agent.
 type Job struct {

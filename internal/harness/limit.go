@@ -92,12 +92,3 @@ func number(digits string) int {
 	n, _ := strconv.Atoi(digits) // none is zero
 	return n
 }
-
-// brief returns text as one line that fits in a message.
-func brief(text string) string {
-	const most = 400
-	if len(text) > most {
-		text = strings.ToValidUTF8(text[:most], "") + "…"
-	}
-	return strings.Join(strings.Fields(text), " ")
-}

@@ -20,8 +20,8 @@ type placeholder struct {
 }
 
 var placeholders = []placeholder{
-	{"{packet}", "OWENWORK_PACKET", Job.PacketPath},
-	{"{output}", "OWENWORK_OUTPUT", Job.OutputPath},
+	{"{packet}", PacketVariable, Job.PacketPath},
+	{"{output}", OutputVariable, Job.OutputPath},
 	{"{run_dir}", "OWENWORK_RUN_DIR", func(j Job) string { return j.Dir }},
 	{"{work_item}", "OWENWORK_WORK_ITEM", func(j Job) string { return j.Item }},
 	{"{skill}", "OWENWORK_SKILL", func(j Job) string { return j.Skill }},

@@ -22,8 +22,8 @@ const (
 	DefaultIdleTimeout = 15 * time.Minute
 )
 
-// lastWords is how long an agent has after SIGINT, on which Claude Code says what it has spent. On SIGTERM it does not.
-const lastWords = 2 * time.Second
+// farewell is how long an agent has after SIGINT, on which Claude Code says what it has spent. On SIGTERM it does not.
+const farewell = 2 * time.Second
 
 // markVariable tells one agent's descendants from all others. A run's id may also be in use in another project.
 const markVariable = "OWENWORK_AGENT"
@@ -47,8 +47,6 @@ type exitError int
 func (e exitError) Error() string {
 	return fmt.Sprintf("the agent's command exited with code %d", int(e))
 }
-
-func newMasker() *process.Masker { return process.NewMasker(process.Secrets(os.Environ())) }
 
 // supervise runs an agent, with the prompt as its input, until it exits, runs out of
 // time or ctx ends. It leaves none of the agent's processes behind.
@@ -86,7 +84,7 @@ func supervise(ctx context.Context, job Job, args []string, stdout, stderr io.Wr
 					return
 				}
 				leader.Signal(syscall.SIGINT)
-				time.AfterFunc(lastWords, end)
+				time.AfterFunc(farewell, end)
 			})
 			if job.Started != nil {
 				job.Started(group)
@@ -148,27 +146,4 @@ func environment(job Job, mark string) []string {
 		taken = append(taken, name)
 		return unwanted
 	})
-}
-
-// A writerFunc is a writer that cannot fail.
-type writerFunc func([]byte)
-
-func (f writerFunc) Write(p []byte) (int, error) {
-	f(p)
-	return len(p), nil
-}
-
-// A tail keeps the end of what is written to it.
-type tail struct{ text []byte }
-
-func (t *tail) Write(p []byte) (int, error) {
-	t.text = append(t.text, p[max(0, len(p)-process.TailSize):]...)
-	t.text = t.text[max(0, len(t.text)-process.TailSize):]
-	return len(p), nil
-}
-
-// lines returns the last n lines.
-func (t *tail) lines(n int) string {
-	all := strings.Split(strings.TrimSpace(strings.ToValidUTF8(string(t.text), "")), "\n")
-	return strings.Join(all[max(0, len(all)-n):], "\n")
 }

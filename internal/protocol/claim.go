@@ -1,6 +1,13 @@
 package protocol
 
-import "encoding/json"
+import (
+	"context"
+	"encoding/json"
+	"net/http"
+	"net/url"
+	"strconv"
+	"time"
+)
 
 // The kinds of order that a claim can ask for. A step with an executor of any
 // other name has that name as its kind.
@@ -70,6 +77,9 @@ type Handout struct {
 	// PickupMs is how long the hub waits for first contact.
 	PickupMs int64 `json:"pickupMs,omitempty"`
 }
+
+// Ref names the order's run.
+func (h Handout) Ref() RunRef { return RunRef{Workflow: h.Workflow, Run: h.Run} }
 
 // An ExpectedOutput is a path that an order owes.
 type ExpectedOutput struct {
@@ -147,4 +157,33 @@ type BundleStep struct {
 // ForAgent reports whether the step's orders are an agent's to work.
 func (s *BundleStep) ForAgent() bool {
 	return s.Calls == "" && (s.Worker == "" || s.Worker == KindAgent)
+}
+
+// WhatsNext claims orders or lists the inbox.
+func (c *Client) WhatsNext(ctx context.Context, req WhatsNextRequest) (*WhatsNextResponse, error) {
+	timeout := callTimeout + time.Duration(req.WaitMs)*time.Millisecond
+	return call[WhatsNextResponse](ctx, c, http.MethodPost, "/api/whats_next", req, timeout)
+}
+
+// Wake asks whether anything changed since cursor. A negative cursor means none.
+func (c *Client) Wake(ctx context.Context, cursor int64) (*WakeResponse, error) {
+	if cursor < 0 {
+		return get[WakeResponse](ctx, c, "/api/wake")
+	}
+	return get[WakeResponse](ctx, c, "/api/wake?cursor="+strconv.FormatInt(cursor, 10))
+}
+
+// Presence announces a proxy.
+func (c *Client) Presence(ctx context.Context, req PresenceRequest) (*PresenceResponse, error) {
+	return post[PresenceResponse](ctx, c, "/api/presence_ping", req)
+}
+
+// Bundle fetches the definition published under name with the given hash, or with
+// none the newest. owenloop's hub ignores the hash, so the caller must compare it.
+func (c *Client) Bundle(ctx context.Context, name, hash string) (*Bundle, error) {
+	path := "/api/workflows/" + url.PathEscape(name)
+	if hash != "" {
+		path += "?hash=" + url.QueryEscape(hash)
+	}
+	return get[Bundle](ctx, c, path)
 }

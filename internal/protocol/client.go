@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"net/url"
 	"strconv"
 	"sync/atomic"
 	"time"
@@ -128,90 +127,4 @@ func (c *Client) send(ctx context.Context, to *Endpoint, method, path string, bo
 		failure.RetryAfter = time.Duration(seconds) * time.Second
 	}
 	return nil, failure
-}
-
-// WhatsNext claims orders or lists the inbox.
-func (c *Client) WhatsNext(ctx context.Context, req WhatsNextRequest) (*WhatsNextResponse, error) {
-	timeout := callTimeout + time.Duration(req.WaitMs)*time.Millisecond
-	return call[WhatsNextResponse](ctx, c, http.MethodPost, "/api/whats_next", req, timeout)
-}
-
-// Wake asks whether anything changed since cursor. A negative cursor means none.
-func (c *Client) Wake(ctx context.Context, cursor int64) (*WakeResponse, error) {
-	if cursor < 0 {
-		return get[WakeResponse](ctx, c, "/api/wake")
-	}
-	return get[WakeResponse](ctx, c, "/api/wake?cursor="+strconv.FormatInt(cursor, 10))
-}
-
-// Presence announces a proxy.
-func (c *Client) Presence(ctx context.Context, req PresenceRequest) (*PresenceResponse, error) {
-	return post[PresenceResponse](ctx, c, "/api/presence_ping", req)
-}
-
-// Bundle fetches the definition published under name with the given hash, or with
-// none the newest. owenloop's hub ignores the hash, so the caller must compare it.
-func (c *Client) Bundle(ctx context.Context, name, hash string) (*Bundle, error) {
-	path := "/api/workflows/" + url.PathEscape(name)
-	if hash != "" {
-		path += "?hash=" + url.QueryEscape(hash)
-	}
-	return get[Bundle](ctx, c, path)
-}
-
-// GetOrder fetches a run's order and renews its lease. It answers for an ended run too.
-func (c *Client) GetOrder(ctx context.Context, req ContactRequest) (*GetOrderResponse, error) {
-	return post[GetOrderResponse](ctx, c, "/api/get_order", req)
-}
-
-// Heartbeat renews a lease, and fails if it has ended.
-func (c *Client) Heartbeat(ctx context.Context, req ContactRequest) error {
-	_, err := post[Reply](ctx, c, "/api/heartbeat", req)
-	return err
-}
-
-// Submit pays one owed path.
-func (c *Client) Submit(ctx context.Context, req SubmitRequest) (*SubmitResponse, error) {
-	return post[SubmitResponse](ctx, c, "/api/submit", req)
-}
-
-// Release hands one run back.
-func (c *Client) Release(ctx context.Context, run RunRef, cause Cause, reason string) (*ReleaseResponse, error) {
-	req := ReleaseRequest{Workflow: run.Workflow, Run: run.Run, Cause: cause, Reason: reason}
-	return post[ReleaseResponse](ctx, c, "/api/release", req)
-}
-
-// Drain hands back every run that a session holds.
-func (c *Client) Drain(ctx context.Context, session string) (*DrainResponse, error) {
-	return post[DrainResponse](ctx, c, "/api/release", ReleaseRequest{Session: session})
-}
-
-// Reject sends back an input of a run, or the artifact that it judges.
-func (c *Client) Reject(ctx context.Context, req RejectRequest) (*Ack, error) {
-	return post[Ack](ctx, c, "/api/reject", req)
-}
-
-// Ask holds an owed path until a person answers.
-func (c *Client) Ask(ctx context.Context, req AskRequest) (*Ack, error) {
-	return post[Ack](ctx, c, "/api/ask", req)
-}
-
-// Emit adds members to a run's collection ahead of its seal. Like the next three, it is only on our hub.
-func (c *Client) Emit(ctx context.Context, req EmitRequest) (*EmitResponse, error) {
-	return post[EmitResponse](ctx, c, "/api/emit", req)
-}
-
-// Skip says that a run will not build a path that it owes.
-func (c *Client) Skip(ctx context.Context, req RejectRequest) (*Ack, error) {
-	return post[Ack](ctx, c, "/api/skip", req)
-}
-
-// Retract drops an element that a run consumes.
-func (c *Client) Retract(ctx context.Context, req RejectRequest) (*Ack, error) {
-	return post[Ack](ctx, c, "/api/retract", req)
-}
-
-// Alarm sets or clears the time at which an idle trigger is due.
-func (c *Client) Alarm(ctx context.Context, req AlarmRequest) (*Ack, error) {
-	return post[Ack](ctx, c, "/api/alarm", req)
 }

@@ -58,3 +58,14 @@ func (c *Client) SetBudget(ctx context.Context, req BudgetRequest) (*Ack, error)
 	req.RequestID = cmp.Or(req.RequestID, NewID(""))
 	return post[Ack](ctx, c, "/api/set_budget", req)
 }
+
+// ShareResponse (ours) has all that a run may now spend. It is no more than before if the budget has nothing free.
+type ShareResponse struct {
+	Reply
+	Share budget.Amount `json:"share,omitzero"`
+}
+
+// RaiseShare reports that a run has used up its share, and asks for a larger one.
+func (c *Client) RaiseShare(ctx context.Context, req UsageRequest) (*ShareResponse, error) {
+	return post[ShareResponse](ctx, c, "/api/raise_share", req)
+}

@@ -59,22 +59,9 @@ func (w *Worker) perform(ctx context.Context, slot *state.Slot, order *protocol.
 	}
 
 	receipt := w.receipt(slot.RunRef, order, started, exit)
-	result, output := &state.Result{}, slot.Dir().OutputPath(slot.Run)
-	seal := slices.IndexFunc(order.Owes, func(owed protocol.Owed) bool { return owed.Collection })
-	if seal >= 0 {
-		// The seal goes first, so that nothing turns green before its members are accepted.
-		order.Owes[0], order.Owes[seal] = order.Owes[seal], order.Owes[0]
-	}
-	for _, owed := range order.Owes {
-		result.Paths = append(result.Paths, owed.Path)
-	}
-	if failure == nil && seal >= 0 {
-		var members []json.RawMessage
-		if members, receipt.Payload, failure = w.members(output); members != nil {
-			result.Members = map[string][]json.RawMessage{result.Paths[0]: members}
-		}
-	} else if failure == nil {
-		receipt.Payload, failure = w.payload(output)
+	result := &state.Result{Paths: owedPaths(order)}
+	if failure == nil {
+		receipt.Payload, failure = w.collect(slot.Dir().OutputPath(slot.Run), order, result)
 	}
 	if tree != nil && (failure == nil && exit.Signal == "" && exit.Code == 0 || continues(order)) {
 		failure = errors.Join(failure, tree.Commit(ctx, order))
@@ -84,6 +71,17 @@ func (w *Worker) perform(ctx context.Context, slot *state.Slot, order *protocol.
 	}
 	slot.Progress.Result = result
 	return receipt, nil
+}
+
+// owedPaths puts a seal first, so that nothing turns green before its members are accepted.
+func owedPaths(order *protocol.Order) (paths []string) {
+	for _, owed := range order.Owes {
+		paths = append(paths, owed.Path)
+	}
+	if i := slices.Index(paths, order.Seal()); i > 0 {
+		paths[0], paths[i] = paths[i], paths[0]
+	}
+	return paths
 }
 
 // continues reports whether the hub accepts the order's receipt whatever it says.
@@ -140,47 +138,8 @@ func checkWorkdir(order *protocol.Order) error {
 	return nil
 }
 
-// workdir returns the absolute directory of an order's command, for messages.
+// workdir returns the absolute directory of an order's command or agent.
 func workdir(order *protocol.Order) string {
 	dir, _ := filepath.Abs(order.Workdir)
 	return cmp.Or(dir, order.Workdir)
-}
-
-func (w *Worker) receipt(run protocol.RunRef, order *protocol.Order, started time.Time, exit *process.Exit) *protocol.Receipt {
-	r := &protocol.Receipt{
-		Kind:         protocol.ReceiptKind,
-		Command:      order.Command,
-		OutputHash:   w.capture.Hash(),
-		OutputTail:   w.capture.Tail(),
-		StartedAt:    protocol.At(started),
-		FinishedAt:   protocol.At(time.Now()),
-		Orchestrator: w.holder.ID,
-		Workflow:     run.Workflow,
-		Run:          run.Run,
-		Step:         order.Step,
-	}
-	r.DurationMs = max(0, int64(r.FinishedAt-r.StartedAt))
-	r.StdoutBytes, r.StderrBytes = w.capture.Sizes()
-	if exit != nil {
-		if r.Signal = exit.Signal; r.Signal == "" {
-			r.ExitCode = &exit.Code
-		}
-	}
-	return r
-}
-
-// encode completes a receipt with what went wrong, and returns it as a value that a hub will take.
-func encode(receipt *protocol.Receipt, failure error) (json.RawMessage, error) {
-	if failure != nil {
-		receipt.Error, receipt.Payload = failure.Error(), nil
-	}
-	value, err := protocol.Marshal(receipt)
-	if err != nil || receipt.Payload == nil {
-		return value, err
-	}
-	// A payload within the limits may still take the receipt over them.
-	if _, err := protocol.Object(value); err != nil {
-		return encode(receipt, unusable(err))
-	}
-	return value, nil
 }

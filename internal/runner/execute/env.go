@@ -14,11 +14,11 @@ import (
 
 const (
 	workflowVariable = "OWENWORK_WORKFLOW"
-	runVariable      = "OWENWORK_RUN"
+	runVariable      = harness.RunVariable
 	stepVariable     = "OWENWORK_STEP"
 	keyVariable      = "OWENWORK_KEY"
-	packetVariable   = "OWENWORK_PACKET"
-	outputVariable   = "OWENWORK_OUTPUT"
+	packetVariable   = harness.PacketVariable
+	outputVariable   = harness.OutputVariable
 	inputPrefix      = "OWENWORK_IN_"
 	itemPrefix       = "OWENWORK_ITEM_"
 

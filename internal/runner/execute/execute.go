@@ -163,22 +163,3 @@ func stopReason(err error) error {
 	}
 	return err
 }
-
-// report logs a finished command, with its output if anyone will want to know why.
-func report(log *slog.Logger, order *protocol.Order, receipt *protocol.Receipt, undelivered error) {
-	level, ending := slog.LevelWarn, receipt.Error
-	switch {
-	case ending != "":
-	case receipt.ExitCode == nil:
-		ending = receipt.Signal
-	default:
-		ending = fmt.Sprint("exit code ", *receipt.ExitCode)
-		if *receipt.ExitCode == 0 && undelivered == nil {
-			level = slog.LevelInfo
-		}
-	}
-	if log.Enabled(context.Background(), level) {
-		log.Log(context.Background(), level, "command ended",
-			"step", order.Step, "with", ending, "dir", workdir(order), "tail", receipt.OutputTail)
-	}
-}

@@ -8,6 +8,7 @@ import (
 
 	"owenwork/internal/harness"
 	"owenwork/internal/protocol"
+	"owenwork/internal/runner/state"
 )
 
 // maxMembersSize leaves room in a request for the receipt that the members go with.
@@ -65,4 +66,17 @@ func unusable(err error) error {
 		return nil
 	}
 	return fmt.Errorf("cannot use what the command wrote to $%s: %w", outputVariable, err)
+}
+
+// collect reads what the command wrote to a file. It returns the payload, and adds any members to result.
+func (w *Worker) collect(file string, order *protocol.Order, result *state.Result) (json.RawMessage, error) {
+	seal := order.Seal()
+	if seal == "" {
+		return w.payload(file)
+	}
+	members, payload, err := w.members(file)
+	if members != nil {
+		result.Members = map[string][]json.RawMessage{seal: members}
+	}
+	return payload, err
 }

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"math/rand/v2"
 	"time"
 
 	"owenwork/internal/protocol"
@@ -58,7 +57,7 @@ func deliver(ctx, held context.Context, claim lease.Claim, slot *state.Slot, out
 		}
 		hopeless := lease.Ended(err) || errors.Is(context.Cause(held), lease.ErrUnreachable) ||
 			claim.Roaming && time.Since(began) > roamingPatience
-		if hopeless || !lease.Sleep(ctx, max(lease.Backoff(attempt, longest, rand.Float64()), protocol.RetryAfter(err))) {
+		if hopeless || !lease.Sleep(ctx, lease.Pause(attempt, longest, err)) {
 			return fmt.Errorf("submit-failed: %w; the next proxy on %s will deliver the result", err, slot.Dir())
 		}
 	}

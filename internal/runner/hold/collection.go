@@ -64,20 +64,10 @@ func (t tools) emit(ctx context.Context, call mcpserver.Call) (any, error) {
 	if resp.Outcome == protocol.Emitted {
 		t.emitted.add(*args.Offset, members)
 	}
-	closed := t.noteClosed(resp.Closed || resp.Outcome == protocol.BornRejected)
-	return map[string]any{"outcome": resp.Outcome, "count": resp.Count, "closed": closed, "text": resp.Text}, nil
-}
-
-// collectionOf returns the path of the seal that order owes, if it owes one.
-func collectionOf(order *protocol.Order) string {
-	if order != nil {
-		for _, owed := range order.Owes {
-			if owed.Collection {
-				return owed.Path
-			}
-		}
-	}
-	return ""
+	t.noteClosed(resp.Over())
+	verdict := VerdictOf(&resp.SubmitResponse)
+	verdict.Count = &resp.Count
+	return verdict, nil
 }
 
 // readMembers reads an array of objects, although a model may have sent it, or any of them, as a string.

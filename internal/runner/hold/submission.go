@@ -18,7 +18,7 @@ type Submission struct {
 // Fits checks that s has members exactly if it pays order's collection. Either mistake would
 // pass unseen: a seal alone is an empty collection, and owenloop's hub ignores members.
 func (s Submission) Fits(order *protocol.Order) error {
-	seal := collectionOf(order)
+	seal := order.Seal()
 	switch isSeal := seal != "" && s.Path == seal; {
 	case isSeal && absent(s.Members):
 		return fmt.Errorf("%s is a collection, so give its elements as members: [] if there are none, or if you emitted them all", s.Path)
@@ -48,4 +48,18 @@ func (s Submission) Request(run protocol.RunRef) (req protocol.SubmitRequest, er
 		return req, fmt.Errorf("value: %w", err)
 	}
 	return req, nil
+}
+
+// A Verdict is what a submit tool answers.
+type Verdict struct {
+	Closed bool `json:"closed"`
+	// Count is how many members have been emitted, in the answer to emit.
+	Count   *int             `json:"count,omitempty"`
+	Outcome protocol.Outcome `json:"outcome"`
+	Text    string           `json:"text"`
+}
+
+// VerdictOf returns what a model should know of a hub's response.
+func VerdictOf(resp *protocol.SubmitResponse) Verdict {
+	return Verdict{Closed: resp.Over(), Outcome: resp.Outcome, Text: resp.Text}
 }

@@ -52,7 +52,7 @@ func (t tools) order(ctx context.Context) (*protocol.Order, error) {
 func (t tools) getOrder(ctx context.Context, _ mcpserver.Call) (any, error) {
 	order, err := t.order(ctx)
 	text := "Do what the prompt says, then call submit for each path in owes."
-	if seal := collectionOf(order); seal != "" {
+	if seal := order.Seal(); seal != "" {
 		text += fmt.Sprintf(" %s is a collection: submit its elements as members.", seal)
 	}
 	order, tree, treeErr := t.enter(ctx, order)
@@ -95,8 +95,8 @@ func (t tools) submit(ctx context.Context, call mcpserver.Call) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	closed := t.noteClosed(resp.Closed || resp.Outcome == protocol.BornRejected)
-	return map[string]any{"outcome": resp.Outcome, "closed": closed, "text": resp.Text}, nil
+	t.noteClosed(resp.Over())
+	return VerdictOf(resp), nil
 }
 
 func (t tools) reject(ctx context.Context, call mcpserver.Call) (any, error) {
@@ -165,16 +165,20 @@ func (t tools) acknowledge(ack *protocol.Ack, err error) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	return map[string]any{"ok": ack.OK, "closed": t.noteClosed(ack.Closed), "text": ack.Text}, nil
+	t.noteClosed(ack.Closed)
+	return struct {
+		Closed bool   `json:"closed"`
+		OK     bool   `json:"ok"`
+		Text   string `json:"text"`
+	}{ack.Closed, ack.OK, ack.Text}, nil
 }
 
 // noteClosed stops the heartbeats of a run that a call has closed.
-func (t tools) noteClosed(closed bool) bool {
+func (t tools) noteClosed(closed bool) {
 	if closed {
 		t.closed.Store(true)
 		t.stop()
 	}
-	return closed
 }
 
 // A route is a method of the hub's client.

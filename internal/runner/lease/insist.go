@@ -3,7 +3,6 @@ package lease
 import (
 	"context"
 	"fmt"
-	"math/rand/v2"
 	"net/http"
 	"time"
 
@@ -23,7 +22,7 @@ func Insist[Response any](ctx context.Context, request func() (Response, error))
 		if err == nil || protocol.Refused(err) || protocol.StatusOf(err) == http.StatusInternalServerError {
 			return resp, err
 		}
-		if !Sleep(ctx, max(Backoff(attempt, insistFor/4, rand.Float64()), protocol.RetryAfter(err))) {
+		if !Sleep(ctx, Pause(attempt, insistFor/4, err)) {
 			return resp, fmt.Errorf("%w; it is safe to make the same call again", err)
 		}
 	}

@@ -17,17 +17,7 @@ const (
 	contactWindow = 3 * time.Minute
 	// assumedTTL is the default of owenloop's engine, whose hub does not state its own.
 	assumedTTL = 2 * time.Hour
-
-	firstBackoff = 250 * time.Millisecond
-	maxBackoff   = 30 * time.Second
 )
-
-// Backoff returns the pause after the nth failure in a row: doubling up to limit,
-// less up to a fifth of it, as luck in [0, 1) decides.
-func Backoff(n int, limit time.Duration, luck float64) time.Duration {
-	pause := min(firstBackoff<<min(n-1, 16), maxBackoff, limit)
-	return pause - time.Duration(float64(pause)*luck/5)
-}
 
 // A schedule decides when to contact the hub and when to give up. Its times are
 // wall-clock readings, because the monotonic clock stops while a machine sleeps.

@@ -45,7 +45,7 @@ func (d *desk) lend(l *loan) error {
 		pickup = time.Duration(l.PickupMs) * time.Millisecond
 	}
 	record := &state.Agent{
-		RunRef: l.run(), SpawnedAt: protocol.At(now), PickupBy: protocol.At(now.Add(pickup)),
+		RunRef: l.Ref(), SpawnedAt: protocol.At(now), PickupBy: protocol.At(now.Add(pickup)),
 		Kind: state.KindAgent, Origin: d.cfg.Client.Origin(), Owner: d.id,
 		Def: l.Def, Hash: l.def.Def.Hash, Step: l.Step, Key: l.Key, Prompt: l.Prompt,
 	}
@@ -68,14 +68,12 @@ func (d *desk) lend(l *loan) error {
 	return nil
 }
 
-func (l *loan) run() protocol.RunRef { return protocol.RunRef{Workflow: l.Workflow, Run: l.Run} }
-
 // agentName returns the name of an order's file, or "" if it gets none.
 func (d *desk) agentName(l *loan) string {
 	if l.command || d.NoStamp {
 		return ""
 	}
-	return agentfile.Name(d.cfg.Client.Origin(), l.run(), l.Step, l.def.Def.Hash)
+	return agentfile.Name(d.cfg.Client.Origin(), l.Ref(), l.Step, l.def.Def.Hash)
 }
 
 func (d *desk) stamp(record *state.Agent, def *bundle.Bundle) error {

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"math/rand/v2"
 	"slices"
 	"sync"
 	"time"
@@ -61,7 +60,7 @@ type job struct {
 }
 
 func newJob(order protocol.Handout) *job {
-	return &job{run: protocol.RunRef{Workflow: order.Workflow, Run: order.Run}, step: order.Step}
+	return &job{run: order.Ref(), step: order.Step}
 }
 
 func (c *child) path() string { return c.slot.File().Name() }
@@ -110,14 +109,9 @@ func (p *pool) agentRoom() int {
 	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	room := max(p.limit-1, 1)
+	room := max(p.limit-1, 1) - p.adopted()
 	for _, c := range p.children {
 		if c.job != nil && c.job.agent {
-			room--
-		}
-	}
-	for _, counts := range p.watched {
-		if counts {
 			room--
 		}
 	}
@@ -127,12 +121,7 @@ func (p *pool) agentRoom() int {
 func (p *pool) capacity() Capacity {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	room := p.limit - p.onLoan - (len(p.children) - len(p.idle))
-	for _, counts := range p.watched {
-		if counts {
-			room--
-		}
-	}
+	room := p.limit - p.onLoan - (len(p.children) - len(p.idle)) - p.adopted()
 	return Capacity{Cap: p.limit, Free: max(room, 0)}
 }
 
@@ -285,49 +274,6 @@ func (p *pool) retireIdle(before time.Time) {
 	for len(p.idle) > 0 && p.idle[0].idleSince.Before(before) {
 		p.dismiss(p.idle[0])
 	}
-}
-
-// adopt watches every slot whose order is now this proxy's concern.
-func (p *pool) adopt() error {
-	entries, err := p.survey()
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	for _, e := range entries {
-		if !e.live || e.adopted && p.children[e.path] == nil {
-			p.watch(e.path)
-		}
-	}
-	return err
-}
-
-// watch settles a slot once its process ends, trying until the hub answers. The caller holds mu.
-func (p *pool) watch(path string) {
-	if _, ok := p.watched[path]; ok {
-		return
-	}
-	p.watched[path] = true
-	p.watchers.Go(func() {
-		for attempt := 1; ; attempt++ {
-			err := p.settle(p.watching, path, nil)
-			p.mu.Lock()
-			if p.watched[path] = false; err == nil {
-				delete(p.watched, path)
-			}
-			p.mu.Unlock()
-			if attempt == 1 {
-				p.signalFreed()
-			}
-			if err == nil || p.watching.Err() != nil {
-				return
-			}
-			if attempt == 1 {
-				p.log.Warn("trying again", "error", err)
-			}
-			if !lease.Sleep(p.watching, max(lease.Backoff(attempt, tidyInterval, rand.Float64()), protocol.RetryAfter(err))) {
-				return
-			}
-		}
-	})
 }
 
 // drain lets go of every child, and waits for the idle ones to exit.

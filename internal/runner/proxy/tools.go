@@ -110,5 +110,5 @@ func (c *Conductor) deliver(ctx context.Context, run protocol.RunRef, work hold.
 	if err != nil {
 		return nil, err
 	}
-	return map[string]any{"outcome": resp.Outcome, "closed": resp.Closed, "text": resp.Text}, nil
+	return hold.VerdictOf(resp), nil
 }

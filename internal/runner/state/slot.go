@@ -112,31 +112,6 @@ func (d Dir) take(path string, flags int) (*Slot, error) {
 	return s, nil
 }
 
-func flockFile(file *os.File, how int) error {
-	for {
-		if err := unix.Flock(int(file.Fd()), how); !errors.Is(err, unix.EINTR) {
-			return err
-		}
-	}
-}
-
-// lock locks file, or else closes it.
-func lock(file *os.File, flags int) error {
-	err := flockFile(file, unix.LOCK_EX|flags)
-	switch {
-	case errors.Is(err, unix.EWOULDBLOCK):
-		err = ErrHeld
-	case err != nil:
-		err = &fs.PathError{Op: "lock", Path: file.Name(), Err: err}
-	case missing(file.Name()):
-		err = fs.ErrNotExist // its last holder removed it while we waited
-	default:
-		return nil
-	}
-	_ = file.Close()
-	return err
-}
-
 // Dir returns the directory that the slot is in.
 func (s *Slot) Dir() Dir { return s.dir }
 
