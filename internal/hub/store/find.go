@@ -51,3 +51,9 @@ func (tx *Tx) ClaimedBy(request string) []string {
 func (tx *Tx) HeldBy(session string) []string {
 	return column[string](tx, `SELECT DISTINCT id FROM runs JOIN instances i ON i.seq = instance WHERE session = $1`, Key(session))
 }
+
+// Leased finds the flows of some of the live runs, of which it looks at no more than limit.
+func (tx *Tx) Leased(limit int) []string {
+	return column[string](tx, `SELECT id FROM instances WHERE seq IN
+		(SELECT instance FROM runs WHERE request >= '' LIMIT $1 + 0)`, limit)
+}

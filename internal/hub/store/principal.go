@@ -33,17 +33,17 @@ func (tx *Tx) PutPrincipal(p Principal) {
 // Principals returns them all, by name.
 func (tx *Tx) Principals() []Principal { return tx.principals(`ORDER BY name`) }
 
-// PrincipalNamed returns a principal, or nil. So do the two below.
+// PrincipalNamed returns a principal, or nil.
 func (tx *Tx) PrincipalNamed(name string) *Principal {
 	return first(tx.principals(`WHERE name = $1`, name))
 }
 
-// PrincipalWithCode finds a principal by the hash of its code.
+// PrincipalWithCode finds a principal by the hash of its code, or returns nil.
 func (tx *Tx) PrincipalWithCode(hash string) *Principal {
 	return first(tx.principals(`WHERE code = $1`, hash))
 }
 
-// PrincipalWithToken finds a principal by the hash of its token.
+// PrincipalWithToken finds a principal by the hash of its token, or returns nil.
 func (tx *Tx) PrincipalWithToken(hash string) *Principal {
 	return first(tx.principals(`WHERE token = $1`, hash))
 }
@@ -60,11 +60,4 @@ func (tx *Tx) principals(clause string, args ...any) []Principal {
 		all = append(all, p)
 	})
 	return all
-}
-
-func first[T any](list []T) *T {
-	if len(list) == 0 {
-		return nil
-	}
-	return &list[0]
 }
