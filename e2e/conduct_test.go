@@ -3,7 +3,6 @@ package e2e
 import (
 	"encoding/json"
 	"fmt"
-	"io"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -15,52 +14,9 @@ import (
 	"owenwork/internal/runner/hubtest"
 )
 
-// A conductor speaks to `proxy --mcp` line by line, so that it sees all that a client would.
-type conductor struct {
-	*process
-	stdin io.WriteCloser
-	calls int
-}
-
-func (s *sandbox) conduct(flags ...string) *conductor {
-	c := &conductor{process: s.command(append([]string{"proxy", "--mcp", "--settle-margin", "0"}, flags...)...)}
-	var err error
-	c.stdin, err = c.cmd.StdinPipe()
-	check(s.t, err)
-	c.start()
-	c.answer(c.send("initialize", `{"protocolVersion":"2025-06-18","capabilities":{},"clientInfo":{"name":"test","version":"1"}}`))
-	return c
-}
-
-func (c *conductor) send(method, params string) (id int) {
-	c.calls++
-	_, err := fmt.Fprintf(c.stdin, `{"jsonrpc":"2.0","id":%d,"method":%q,"params":%s}`+"\n", c.calls, method, params)
-	check(c.s.t, err)
-	return c.calls
-}
-
-// answer waits for a reply, and returns its text if it is a tool's.
-func (c *conductor) answer(id int) (text string) {
-	c.s.t.Helper()
-	var reply struct {
-		Result struct{ Content []struct{ Text string } }
-	}
-	check(c.s.t, json.Unmarshal([]byte(c.says(fmt.Sprintf(`^(\{"jsonrpc":"2.0","id":%d,.*)\n`, id))), &reply))
-	for _, block := range reply.Result.Content {
-		text += block.Text
-	}
-	return text
-}
-
-func (c *conductor) begin(tool, arguments string) (id int) {
-	return c.send("tools/call", fmt.Sprintf(`{"name":%q,"arguments":%s}`, tool, arguments))
-}
-
-func (c *conductor) expect(tool, arguments, want string) {
-	c.s.t.Helper()
-	if got := c.answer(c.begin(tool, arguments)); !strings.Contains(got, want) {
-		c.s.t.Fatalf("%s %s answered %s, want %s", tool, arguments, got, want)
-	}
+func (s *sandbox) conduct(flags ...string) *holder {
+	s.t.Helper()
+	return s.startHolder(append([]string{"proxy", "--mcp", "--settle-margin", "0"}, flags...)...).initialize()
 }
 
 func TestAConductorsProxyPrintsOnlyJSONRPCAndAnswersBeforeItExits(t *testing.T) {
@@ -70,17 +26,17 @@ func TestAConductorsProxyPrintsOnlyJSONRPCAndAnswersBeforeItExits(t *testing.T) 
 	s.write("settings.json", `{"typo": 1}`)
 	s.env = append(s.env, "OWENWORK_CONFIG_DIR="+s.dir, "OWENWORK_TOKEN="+hubtest.Token)
 	c := s.conduct("--origin", hub.Listen().Origin)
-	if c.answer(c.send("tools/list", "{}")); len(hub.Calls("wake"))+len(hub.Calls("presence_ping")) > 0 {
+	if c.answer(c.request("tools/list", "{}")); len(hub.Calls("wake"))+len(hub.Calls("presence_ping")) > 0 {
 		t.Error("it called the hub before any tool was used")
 	}
 
 	hub.Break(hubtest.Answer(http.StatusInternalServerError).Times(1), "wake")
-	c.expect("whats_next", `{"wait_ms":0}`, `{"error":"Internal Server Error"}`)
-	c.expect("whats_next", `{"wait_ms":0}`, `{"orders":[],"cap":3,`)
+	c.call("whats_next", `{"wait_ms":0}`, `{"error":"Internal Server Error"}`)
+	c.call("whats_next", `{"wait_ms":0}`, `{"orders":[],"cap":3,`)
 	hub.AwaitReceipt("noisy")
-	c.expect("whats_next", `{"wait_ms":-1}`, "cannot be negative")
-	c.expect("set_dispatch_cap", `{"cap":1.5}`, "must be an integer")
-	c.expect("submit", `{"path":"p"}`, "are both required")
+	c.call("whats_next", `{"wait_ms":-1}`, "cannot be negative")
+	c.call("set_dispatch_cap", `{"cap":1.5}`, "must be an integer")
+	c.call("submit", `{"path":"p"}`, "are both required")
 
 	wakes := len(hub.Calls("wake"))
 	parked := c.begin("whats_next", `{"wait_ms":600000}`)
@@ -103,7 +59,7 @@ func TestAConductorRunsACommandThatIsRoutedToIt(t *testing.T) {
   - {name: deploy, executor: command, command: mark, produces: [out], x: {owenwork: {routing: conductor}}}`)
 	c := s.conduct("--origin", hub.origin, "--cap", "1", "--state-dir", filepath.Join(s.root, "it's here"))
 	var batch struct{ Commands []struct{ Exec string } }
-	check(t, json.Unmarshal([]byte(c.answer(c.begin("whats_next", "{}"))), &batch))
+	check(t, json.Unmarshal([]byte(c.result(c.begin("whats_next", "{}"))), &batch))
 	s.wantMarks()
 
 	shell := s.command()
@@ -111,7 +67,7 @@ func TestAConductorRunsACommandThatIsRoutedToIt(t *testing.T) {
 	shell.start().exits(0)
 	hub.awaitDone(id)
 	s.wantMarks("deploy")
-	c.expect("whats_next", `{"wait_ms":0}`, `{"orders":[],"cap":1,"free":1}`)
+	c.call("whats_next", `{"wait_ms":0}`, `{"orders":[],"cap":1,"free":1}`)
 	if _, err := os.Stat(filepath.Join(s.root, "home", ".claude")); err == nil {
 		t.Error("it stamped a file for a command")
 	}
@@ -125,15 +81,15 @@ func TestAConductorSubmitsACollectionWithItsMembers(t *testing.T) {
 	var batch struct {
 		Orders []struct{ Packet protocol.Handout }
 	}
-	check(t, json.Unmarshal([]byte(c.answer(c.begin("whats_next", "{}"))), &batch))
+	check(t, json.Unmarshal([]byte(c.result(c.begin("whats_next", "{}"))), &batch))
 	packet := batch.Orders[0].Packet
 	if !packet.ExpectedOutputs[0].Collection {
 		t.Error("the packet does not say that it owes a collection")
 	}
 	seal := fmt.Sprintf(`{"workflow": %q, "run": %q, "path": "source.sealed", `, id, packet.Run)
-	c.expect("submit", seal+`"value": {"sources": [{"url": "a"}]}}`, "as members")
+	c.call("submit", seal+`"value": {"sources": [{"url": "a"}]}}`, "as members")
 	for range 2 {
-		c.expect("submit", seal+`"members": [{"url": "a"}, {"url": "b"}]}`, `"outcome":"green"`)
+		c.call("submit", seal+`"members": [{"url": "a"}, {"url": "b"}]}`, `"outcome":"green"`)
 	}
 	hub.flow("show", id, "source[1]").says(`"url": ?"b"`)
 }

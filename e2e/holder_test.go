@@ -10,7 +10,8 @@ import (
 	"owenwork/internal/protocol"
 )
 
-// A holder is a running `hold`, and the session at the other end of its input.
+// A holder is a running `hold` or `proxy --mcp`, and the session at the other end of its input.
+// It speaks line by line, so that it sees all that a client would.
 type holder struct {
 	*process
 	stdin io.WriteCloser
@@ -24,7 +25,7 @@ func (h *servedHub) claimForAgent() protocol.RunRef {
 	if check(h.s.t, err); len(response.Orders) != 1 {
 		h.s.t.Fatal("no order is on offer")
 	}
-	return protocol.RunRef{Workflow: response.Orders[0].Workflow, Run: response.Orders[0].Run}
+	return response.Orders[0].Ref()
 }
 
 func (h *servedHub) hold(order protocol.RunRef, flags ...string) *holder {
@@ -86,8 +87,8 @@ func (c *holder) begin(tool, arguments string) int {
 	return c.request("tools/call", fmt.Sprintf(`{"name": %q, "arguments": %s}`, tool, arguments))
 }
 
-// wantResult checks that what a tool returned has each fragment.
-func (c *holder) wantResult(id int, fragments ...string) {
+// result waits for what a tool returns.
+func (c *holder) result(id int) string {
 	c.s.t.Helper()
 	var response struct {
 		Result struct {
@@ -103,6 +104,13 @@ func (c *holder) wantResult(id int, fragments ...string) {
 	if response.Result.IsError != strings.HasPrefix(text, `{"error":`) {
 		c.s.t.Errorf("isError is %t for %s", response.Result.IsError, text)
 	}
+	return text
+}
+
+// wantResult checks that what a tool returned has each fragment.
+func (c *holder) wantResult(id int, fragments ...string) {
+	c.s.t.Helper()
+	text := c.result(id)
 	for _, fragment := range fragments {
 		if !strings.Contains(text, fragment) {
 			c.s.t.Fatalf("the result is %s, want %s in it", text, fragment)

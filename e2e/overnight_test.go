@@ -3,9 +3,7 @@ package e2e
 import (
 	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
-	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -45,17 +43,6 @@ command: |
   esac > "tests/$name"
   echo '{"outputs": {"'"$OWENWORK_KEY"'.fix": {"cause": "a typo"}}}' > {output}
 `
-
-func (s *sandbox) git(args ...string) string {
-	s.t.Helper()
-	cmd := exec.Command("git", slices.Concat([]string{"-c", "user.name=Test", "-c", "user.email=test@example.com", "-c", "maintenance.auto=false"}, args)...)
-	cmd.Dir, cmd.Env = s.dir, s.env
-	out, err := cmd.CombinedOutput()
-	if err != nil {
-		s.t.Fatalf("git %q: %v\n%s", args, err, out)
-	}
-	return strings.TrimSpace(string(out))
-}
 
 // failingProject has n tests, all of which fail.
 func failingProject(t *testing.T, n int) *sandbox {

@@ -1,15 +1,13 @@
 package e2e
 
 import (
-	"bytes"
 	"encoding/json"
 	"os/exec"
-	"path/filepath"
 	"regexp"
-	"sync"
 	"syscall"
 	"time"
 
+	"owenwork/e2e/rig"
 	"owenwork/internal/protocol"
 )
 
@@ -17,30 +15,12 @@ import (
 type process struct {
 	s              *sandbox
 	cmd            *exec.Cmd
-	stdout, stderr output
+	stdout, stderr rig.Output
 	exited         chan struct{}
 }
 
-// An output can be read while it is being written.
-type output struct {
-	mu  sync.Mutex
-	buf bytes.Buffer
-}
-
-func (o *output) Write(p []byte) (int, error) {
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	return o.buf.Write(p)
-}
-
-func (o *output) String() string {
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	return o.buf.String()
-}
-
 func (s *sandbox) command(args ...string) *process {
-	p := &process{s: s, cmd: exec.Command(filepath.Join(binDir, "owenwork"), args...), exited: make(chan struct{})}
+	p := &process{s: s, cmd: exec.Command(rig.Binary(), args...), exited: make(chan struct{})}
 	p.cmd.Dir, p.cmd.Env, p.cmd.Stdout, p.cmd.Stderr = s.dir, s.env, &p.stdout, &p.stderr
 	p.cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	s.lifeline.Tie(p.cmd)

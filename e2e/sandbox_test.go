@@ -4,6 +4,7 @@ import (
 	"errors"
 	"io/fs"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -33,11 +34,10 @@ type sandbox struct {
 
 func newSandbox(t testing.TB) *sandbox {
 	t.Helper()
-	rig.DependOnSources()
 	root, err := filepath.EvalSymlinks(t.TempDir())
 	check(t, err)
 	s := &sandbox{t: t, root: root, dir: filepath.Join(root, "my project"), env: []string{
-		"PATH=" + binDir + string(os.PathListSeparator) + os.Getenv("PATH"),
+		"PATH=" + rig.Path(),
 		"HOME=" + filepath.Join(root, "home"),
 		"SANDBOX=" + root,
 		"GIT_CONFIG_NOSYSTEM=1",
@@ -61,21 +61,11 @@ func newSandbox(t testing.TB) *sandbox {
 	return s
 }
 
-func check(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
+var check = rig.Check
 
-// until polls for a state that another process brings about.
 func (s *sandbox) until(what string, reached func() bool) {
 	s.t.Helper()
-	for deadline := time.Now().Add(patience); !reached(); time.Sleep(10 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			s.t.Fatalf("gave up waiting until %s", what)
-		}
-	}
+	rig.Until(s.t, patience, what, reached)
 }
 
 func (s *sandbox) write(name, text string) {
@@ -113,4 +103,22 @@ func (s *sandbox) orders() (records []state.Record) {
 		return nil
 	})
 	return records
+}
+
+func (s *sandbox) git(args ...string) string {
+	s.t.Helper()
+	cmd := exec.Command(rig.Need(s.t, "git"), slices.Concat([]string{"-c", "user.name=Test", "-c", "user.email=test@example.com", "-c", "maintenance.auto=false"}, args)...)
+	cmd.Dir, cmd.Env = s.dir, s.env
+	out, err := cmd.CombinedOutput()
+	if err != nil {
+		s.t.Fatalf("git %q: %v\n%s", args, err, out)
+	}
+	return strings.TrimSpace(string(out))
+}
+
+func (s *sandbox) commitAll() {
+	s.t.Helper()
+	s.git("init", "-q")
+	s.git("add", "-A")
+	s.git("commit", "--allow-empty", "-qm", "first")
 }

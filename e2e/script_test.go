@@ -3,18 +3,17 @@ package e2e
 import (
 	"bytes"
 	"encoding/json"
-	"errors"
 	"io/fs"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"regexp"
 	"strconv"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/rogpeppe/go-internal/testscript"
+
+	"owenwork/e2e/rig"
 )
 
 type script = testscript.TestScript
@@ -22,36 +21,25 @@ type script = testscript.TestScript
 // TestScripts runs the scenarios. The README beside them explains their commands.
 func TestScripts(t *testing.T) {
 	t.Parallel()
-	// With an empty cache, the Go example would compile the standard library.
-	goCache, err := exec.Command("go", "env", "GOCACHE").Output()
-	check(t, err)
-	testscript.Run(t, testscript.Params{
-		Dir:                 "testdata/scripts",
-		RequireExplicitExec: true,
-		Deadline:            time.Now().Add(4 * patience),
-		Setup: func(env *testscript.Env) error {
-			s := newSandbox(env.T().(testing.TB))
-			env.Values[sandboxKey{}] = s
-			env.Vars = append(env.Vars, s.env...)
-			env.Setenv("EXAMPLES", example(t, ""))
-			env.Setenv("GOCACHE", strings.TrimSpace(string(goCache)))
-			env.Setenv("GIT_CEILING_DIRECTORIES", filepath.Dir(env.WorkDir))
-			return nil
-		},
-		Cmds: map[string]func(*script, bool, []string){
-			"owenwork": cmdOwenwork,
-			"paste":    cmdPaste,
-			"misuse":   positive(cmdMisuse),
-			"ran":      positive(cmdRan),
-			"json":     positive(cmdJSON),
-			"replace":  positive(cmdReplace),
-			"write":    positive(cmdWrite),
-			"repeat":   positive(cmdRepeat),
-			"nowhere":  positive(cmdNowhere),
-			"mode":     positive(cmdMode),
-			"gitinit":  positive(cmdGitInit),
-			"serve":    positive(cmdServe),
-		},
+	goCache := rig.GoCache(t)
+	setup := func(env *testscript.Env) error {
+		s := newSandbox(env.T().(testing.TB))
+		env.Values[sandboxKey{}] = s
+		env.Vars = append(env.Vars, s.env...)
+		env.Setenv("EXAMPLES", example(t, ""))
+		env.Setenv("GOCACHE", goCache)
+		return nil
+	}
+	rig.Scripts(t, "testdata/scripts", setup, rig.Commands{
+		"owenwork": cmdOwenwork,
+		"paste":    cmdPaste,
+		"ran":      rig.Positive(cmdRan),
+		"json":     rig.Positive(cmdJSON),
+		"repeat":   rig.Positive(cmdRepeat),
+		"nowhere":  rig.Positive(cmdNowhere),
+		"mode":     rig.Positive(cmdMode),
+		"gitinit":  rig.Positive(cmdGitInit),
+		"serve":    rig.Positive(cmdServe),
 	})
 }
 
@@ -59,46 +47,19 @@ type sandboxKey struct{}
 
 func sandboxOf(ts *script) *sandbox { return ts.Value(sandboxKey{}).(*sandbox) }
 
-func positive(cmd func(*script, []string)) func(*script, bool, []string) {
-	return func(ts *script, negated bool, args []string) {
-		if negated {
-			ts.Fatalf("this command cannot be negated")
-		}
-		cmd(ts, args)
-	}
-}
-
 func printed(ts *script) string { return ts.ReadFile("stdout") + ts.ReadFile("stderr") }
 
+// execWant is [rig.Exec], and keeps the id of the first instance that the program names.
 func execWant(ts *script, want int, program string, args ...string) {
-	code, err := 0, ts.Exec(program, args...)
-	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
-		code, err = exit.ExitCode(), nil
-	}
-	if ts.Check(err); code != want {
-		ts.Fatalf("exit code %d, want %d", code, want)
-	}
+	rig.Exec(ts, want, program, args...)
 	if id := regexp.MustCompile(instancePattern).FindString(printed(ts)); id != "" {
 		ts.Setenv("ID", id)
 		ts.Setenv("PREFIX", id[:10])
 	}
 }
 
-func exitCode(fails bool) int {
-	if fails {
-		return 1
-	}
-	return 0
-}
-
 func cmdOwenwork(ts *script, fails bool, args []string) {
-	execWant(ts, exitCode(fails), "owenwork", args...)
-}
-
-func cmdMisuse(ts *script, args []string) {
-	if execWant(ts, 2, args[0], args[1:]...); ts.ReadFile("stdout") != "" {
-		ts.Fatalf("a usage error wrote to stdout")
-	}
+	execWant(ts, rig.ExitCode(fails), "owenwork", args...)
 }
 
 func cmdPaste(ts *script, fails bool, args []string) {
@@ -106,7 +67,7 @@ func cmdPaste(ts *script, fails bool, args []string) {
 		line = strings.TrimSpace(strings.TrimPrefix(line, "To go on:"))
 		if (strings.HasPrefix(line, "owenwork ") || strings.HasPrefix(line, "cd ")) && strings.Contains(line, args[0]) {
 			ts.Logf("%s", line)
-			execWant(ts, exitCode(fails), "sh", "-c", line)
+			execWant(ts, rig.ExitCode(fails), "sh", "-c", line)
 			return
 		}
 	}
@@ -147,28 +108,10 @@ func cmdJSON(ts *script, args []string) {
 	}
 }
 
-func unescape(ts *script, text string) string {
-	text, err := strconv.Unquote(`"` + strings.ReplaceAll(text, `"`, `\"`) + `"`)
-	ts.Check(err)
-	return text
-}
-
-func cmdReplace(ts *script, args []string) {
-	text, old := ts.ReadFile(args[0]), unescape(ts, args[1])
-	if !strings.Contains(text, old) {
-		ts.Fatalf("%s does not contain %q", args[0], old)
-	}
-	ts.Check(os.WriteFile(ts.MkAbs(args[0]), []byte(strings.ReplaceAll(text, old, unescape(ts, args[2]))), 0o600))
-}
-
-func cmdWrite(ts *script, args []string) {
-	ts.Check(os.WriteFile(ts.MkAbs(unescape(ts, args[0])), []byte(unescape(ts, args[1])), 0o600))
-}
-
 func cmdRepeat(ts *script, args []string) {
 	count, err := strconv.Atoi(args[2])
 	ts.Check(err)
-	cmdReplace(ts, []string{args[0], args[1], strings.Repeat(args[1], count)})
+	rig.Replace(ts, []string{args[0], args[1], strings.Repeat(args[1], count)})
 }
 
 func cmdNowhere(ts *script, args []string) {
@@ -192,9 +135,7 @@ func cmdMode(ts *script, args []string) {
 }
 
 func cmdGitInit(ts *script, _ []string) {
-	if _, err := exec.LookPath("git"); err != nil && os.Getenv("CI") != "true" {
-		sandboxOf(ts).t.Skip("git is not installed")
-	}
+	rig.Need(rig.TestOf(ts), "git")
 	for _, role := range []string{"AUTHOR", "COMMITTER"} {
 		ts.Setenv("GIT_"+role+"_NAME", "Test")
 		ts.Setenv("GIT_"+role+"_EMAIL", "test@example.com")

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"owenwork/internal/protocol"
+	"owenwork/internal/runner/hubtest"
 )
 
 // A servedHub is a running `hub serve`.
@@ -59,12 +60,7 @@ func (h *servedHub) begin(steps string) (id string) {
 
 func (h *servedHub) client() *protocol.Client {
 	h.s.t.Helper()
-	client, err := protocol.NewClient(func() (protocol.Endpoint, error) {
-		return protocol.Endpoint{Origin: h.origin, Token: h.token}, nil
-	})
-	check(h.s.t, err)
-	h.s.t.Cleanup(client.Close)
-	return client
+	return hubtest.Dial(h.s.t, protocol.Endpoint{Origin: h.origin, Token: h.token})
 }
 
 // await waits for an instance's status to pass a test.

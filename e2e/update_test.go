@@ -17,6 +17,8 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+
+	"owenwork/e2e/rig"
 )
 
 // A releaseServer publishes v1.1.0 as its latest release, in GitHub's layout.
@@ -51,12 +53,7 @@ func (r *releaseServer) ServeHTTP(w http.ResponseWriter, req *http.Request) {
 func buildRelease(t *testing.T, path, version, address string) {
 	t.Helper()
 	const pkg = "owenwork/internal/release"
-	build := exec.Command("go", "build", "-buildvcs=false", "-o", path,
-		fmt.Sprintf("-ldflags=-s -w -X %[1]s.version=%s -X %[1]s.address=%[3]s", pkg, version, address), "../cmd/owenwork")
-	build.Env = append(os.Environ(), "CGO_ENABLED=0")
-	if out, err := build.CombinedOutput(); err != nil {
-		t.Fatalf("go build: %v\n%s", err, out)
-	}
+	check(t, rig.Build(path, fmt.Sprintf("-ldflags=-s -w -X %[1]s.version=%s -X %[1]s.address=%[3]s", pkg, version, address)))
 }
 
 func archiveOf(t *testing.T, path string) []byte {

@@ -15,13 +15,6 @@ const worktreeJob = `
 x: {owenwork: {worktree: instance}}
 `
 
-func (s *sandbox) commitAll() {
-	s.t.Helper()
-	s.git("init", "-q")
-	s.git("add", "-A")
-	s.git("commit", "--allow-empty", "-qm", "first")
-}
-
 func TestAConductedAgentIsSentToItsWorktree(t *testing.T) {
 	t.Parallel()
 	s := newSandbox(t)

@@ -14,6 +14,7 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
+	"owenwork/e2e/rig"
 	"owenwork/internal/runner/proxy"
 )
 
@@ -53,9 +54,7 @@ func newMachine(t *testing.T) *machine {
 
 func (m *machine) check(err error) {
 	m.Helper()
-	if err != nil {
-		m.Fatal(err)
-	}
+	rig.Check(m, err)
 }
 
 // command returns a process that is asked to stop when the test ends.

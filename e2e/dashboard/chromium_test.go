@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"os"
-	"os/exec"
 	"strings"
 
 	"github.com/chromedp/chromedp"
@@ -21,10 +20,7 @@ type tab struct {
 // browse starts Chromium, and fails the test at any error in its console, such as a breach of the security policy.
 func (m *machine) browse() *tab {
 	m.Helper()
-	path, err := exec.LookPath("chromium")
-	if err != nil {
-		rig.Lacks(m, "there is no chromium on the PATH")
-	}
+	path := rig.Need(m, "chromium")
 	options := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.ExecPath(path), chromedp.DisableGPU, chromedp.WindowSize(1280, 900),
 		chromedp.Env("HOME="+m.TempDir()), chromedp.Flag("disable-quic", true), chromedp.Flag("disable-component-update", true),
 		chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"))

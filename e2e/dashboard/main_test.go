@@ -2,8 +2,6 @@
 package dashboard
 
 import (
-	"bytes"
-	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -16,26 +14,13 @@ import (
 	"owenwork/e2e/rig"
 	"owenwork/internal/hub/store/storetest"
 	"owenwork/internal/protocol"
+	"owenwork/internal/runner/hubtest"
 )
 
 // patience bounds a wait that has already gone wrong.
 const patience = time.Minute
 
-var binary string
-
-func TestMain(m *testing.M) {
-	dir, err := os.MkdirTemp("", "owenwork-dashboard-")
-	if err == nil {
-		err = rig.Build(dir)
-	}
-	if err != nil {
-		fmt.Fprintln(os.Stderr, err)
-		os.Exit(1)
-	}
-	defer os.RemoveAll(dir)
-	binary = filepath.Join(dir, "owenwork")
-	m.Run()
-}
+func TestMain(m *testing.M) { rig.Main(m) }
 
 // A machine is a directory with a HOME and a store of its own.
 type machine struct {
@@ -46,7 +31,6 @@ type machine struct {
 }
 
 func newMachine(t *testing.T) *machine {
-	rig.DependOnSources()
 	dir := t.TempDir()
 	m := &machine{T: t, dir: dir, env: []string{"PATH=" + os.Getenv("PATH"), "HOME=" + dir}, lifeline: rig.NewLifeline(t)}
 	t.Cleanup(func() {
@@ -69,9 +53,7 @@ func onEachStore(t *testing.T, test func(*testing.T, *machine)) {
 
 func (m *machine) check(err error) {
 	m.Helper()
-	if err != nil {
-		m.Fatal(err)
-	}
+	rig.Check(m, err)
 }
 
 func (m *machine) write(name, text string) {
@@ -81,40 +63,18 @@ func (m *machine) write(name, text string) {
 
 func (m *machine) until(what string, done func() bool) {
 	m.Helper()
-	for deadline := time.Now().Add(patience); !done(); time.Sleep(20 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			m.Fatal("gave up waiting for", what)
-		}
-	}
-}
-
-// An output is what a process has printed so far.
-type output struct {
-	mu   sync.Mutex
-	text bytes.Buffer
-}
-
-func (o *output) Write(p []byte) (int, error) {
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	return o.text.Write(p)
-}
-
-func (o *output) String() string {
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	return o.text.String()
+	rig.Until(m, patience, what, done)
 }
 
 type process struct {
 	*exec.Cmd
-	stdout, stderr output
+	stdout, stderr rig.Output
 	wait           func() error
 }
 
 func (m *machine) start(args ...string) *process {
 	m.Helper()
-	p := &process{Cmd: exec.CommandContext(m.Context(), binary, args...)}
+	p := &process{Cmd: exec.CommandContext(m.Context(), rig.Binary(), args...)}
 	p.Dir, p.Env, p.Stdout, p.Stderr = m.dir, m.env, &p.stdout, &p.stderr
 	p.Cancel, p.WaitDelay, p.wait = func() error { return p.Process.Signal(os.Interrupt) }, patience, sync.OnceValue(p.Wait)
 	m.lifeline.Tie(p.Cmd)
@@ -136,7 +96,7 @@ func (m *machine) run(args ...string) string {
 }
 
 // await returns the first match of a pattern in an output.
-func (m *machine) await(o *output, pattern string) (match string) {
+func (m *machine) await(o *rig.Output, pattern string) (match string) {
 	m.Helper()
 	m.until(pattern, func() bool {
 		match = regexp.MustCompile(pattern).FindString(o.String())
@@ -166,10 +126,7 @@ func (m *machine) begin(name, yaml string, flags ...string) (id string) {
 func (m *machine) enrol(origin, name string) (*protocol.Client, string) {
 	m.Helper()
 	dial := func(token string) *protocol.Client {
-		client, err := protocol.NewClient(func() (protocol.Endpoint, error) { return protocol.Endpoint{Origin: origin, Token: token}, nil })
-		m.check(err)
-		m.Cleanup(client.Close)
-		return client
+		return hubtest.Dial(m, protocol.Endpoint{Origin: origin, Token: token})
 	}
 	redeemed, err := dial("").Redeem(m.Context(), protocol.RedeemRequest{Code: m.run("hub", "invite", name)})
 	m.check(err)
@@ -193,7 +150,7 @@ func (m *machine) claim(client *protocol.Client) (protocol.RunRef, *protocol.Ord
 	if err != nil || len(next.Orders) == 0 {
 		m.Fatal("no order:", err)
 	}
-	run := protocol.RunRef{Workflow: next.Orders[0].Workflow, Run: next.Orders[0].Run}
+	run := next.Orders[0].Ref()
 	response, err := client.GetOrder(m.Context(), protocol.ContactRequest{RunRef: run})
 	m.check(err)
 	return run, response.Order

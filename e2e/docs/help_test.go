@@ -2,7 +2,6 @@ package docs
 
 import (
 	"os/exec"
-	"path/filepath"
 	"regexp"
 	"strings"
 	"testing"
@@ -18,13 +17,12 @@ var (
 
 func TestCommandsThatAreNotRunAreInTheHelp(t *testing.T) {
 	t.Parallel()
-	rig.DependOnSources()
 	helps := map[string]string{}
 	for _, p := range guides(t) {
 		for _, m := range mention.FindAllStringSubmatch(notRun(p), -1) {
 			words := m[1]
 			if helps[words] == "" {
-				out, err := exec.Command(filepath.Join(bin, "owenwork"), strings.Fields("help"+words)...).CombinedOutput()
+				out, err := exec.Command(rig.Binary(), strings.Fields("help"+words)...).CombinedOutput()
 				if helps[words] = string(out); err != nil {
 					t.Errorf("%s has %q: %s", p.path, m[0], out)
 				}

@@ -14,31 +14,9 @@
 package docs
 
 import (
-	"fmt"
-	"os"
 	"testing"
 
 	"owenwork/e2e/rig"
 )
 
-// bin holds the binary.
-var bin string
-
-func TestMain(m *testing.M) {
-	if err := buildAndRun(m); err != nil {
-		fmt.Fprintln(os.Stderr, err)
-		os.Exit(1)
-	}
-}
-
-func buildAndRun(m *testing.M) (err error) {
-	if bin, err = os.MkdirTemp("", "owenwork-docs-"); err != nil {
-		return err
-	}
-	defer os.RemoveAll(bin)
-	if err := rig.Build(bin); err != nil {
-		return err
-	}
-	m.Run()
-	return nil
-}
+func TestMain(m *testing.M) { rig.Main(m) }

@@ -6,6 +6,8 @@ import (
 	"regexp"
 	"strings"
 	"testing"
+
+	"owenwork/e2e/rig"
 )
 
 const checkout = "../.."
@@ -81,9 +83,4 @@ func parse(text string) []*section {
 	return sections
 }
 
-func check(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
+var check = rig.Check

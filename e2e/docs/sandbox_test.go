@@ -28,7 +28,6 @@ var isolated = []string{"--map-root-user", "--net", "--pid", "--mount-proc", "--
 // runSection runs the script of the section with a name, among files, and returns all that it printed.
 func runSection(t *testing.T, name, script string, files map[string]string) string {
 	t.Helper()
-	rig.DependOnSources()
 	if out, err := exec.Command("unshare", append(isolated, "PATH=$PATH:/usr/sbin:/sbin; ip link && git version && openssl version")...).CombinedOutput(); err != nil {
 		rig.Lacks(t, "this needs Linux with user namespaces, ip, git and openssl: %v\n%s", err, out)
 	}
@@ -53,11 +52,9 @@ func environ(t *testing.T, section, scratch string) []string {
 	t.Helper()
 	testdata, err := filepath.Abs("testdata")
 	check(t, err)
-	cache, err := exec.Command("go", "env", "GOCACHE").Output()
-	check(t, err)
 	env := []string{
 		"SECTION=" + section, "SCRATCH=" + scratch, "TESTDATA=" + testdata, "HOME=" + t.TempDir(),
-		"REAL_PATH=" + bin + ":" + os.Getenv("PATH"), "GOCACHE=" + strings.TrimSpace(string(cache)),
+		"REAL_PATH=" + rig.Path(), "GOCACHE=" + rig.GoCache(t),
 		"PATH=" + filepath.Join(testdata, "bin") + ":" + os.Getenv("PATH") + ":/usr/sbin:/sbin",
 	}
 	if strings.Contains(section, "postgresql") {

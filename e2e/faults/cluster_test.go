@@ -16,6 +16,7 @@ import (
 
 	"owenwork/e2e/rig"
 	"owenwork/internal/protocol"
+	"owenwork/internal/runner/hubtest"
 	"owenwork/internal/runner/state"
 )
 
@@ -49,7 +50,6 @@ type cluster struct {
 
 // newCluster starts everything, and publishes the workload. A bug, if any, stands between the history and the hubs.
 func newCluster(t *testing.T, db string, server *postgres, planted bug) *cluster {
-	rig.DependOnSources()
 	c := &cluster{t: t, dir: t.ArtifactDir(), lifeline: rig.NewLifeline(t), linger: patience, postgres: server, balancer: newBalancer(t), history: newHistory()}
 	check(t, os.CopyFS(c.dir, os.DirFS("testdata")))
 	t.Cleanup(func() {
@@ -103,7 +103,7 @@ func newCluster(t *testing.T, db string, server *postgres, planted bug) *cluster
 }
 
 func (c *cluster) owenwork(args ...string) *exec.Cmd {
-	cmd := exec.Command(binary, args...)
+	cmd := exec.Command(rig.Binary(), args...)
 	cmd.Dir, cmd.Env = c.dir, []string{"PATH=" + os.Getenv("PATH"), "HOME=" + c.dir, "OWENLOOP_NO_KEYCHAIN=1"}
 	c.lifeline.Tie(cmd)
 	return cmd
@@ -131,12 +131,7 @@ func (c *cluster) stopHub(i int, signal syscall.Signal) {
 }
 
 func (c *cluster) client(token string) *protocol.Client {
-	client, err := protocol.NewClient(func() (protocol.Endpoint, error) {
-		return protocol.Endpoint{Origin: c.origin, Token: token}, nil
-	})
-	check(c.t, err)
-	c.t.Cleanup(client.Close)
-	return client
+	return hubtest.Dial(c.t, protocol.Endpoint{Origin: c.origin, Token: token})
 }
 
 func (c *cluster) enrol(name string) (token string) {

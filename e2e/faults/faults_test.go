@@ -13,9 +13,7 @@ package faults
 import (
 	"context"
 	"flag"
-	"log"
 	"math/rand/v2"
-	"os"
 	"path/filepath"
 	"sync"
 	"testing"
@@ -34,27 +32,7 @@ var (
 // patience bounds every wait. It is reached only when something is wrong.
 const patience = 90 * time.Second
 
-var binary string
-
-func TestMain(m *testing.M) {
-	if err := buildAndRun(m); err != nil {
-		log.Fatal(err)
-	}
-}
-
-func buildAndRun(m *testing.M) error {
-	dir, err := os.MkdirTemp("", "owenwork-faults-")
-	if err != nil {
-		return err
-	}
-	defer os.RemoveAll(dir)
-	if err := rig.Build(dir); err != nil {
-		return err
-	}
-	binary = filepath.Join(dir, "owenwork")
-	m.Run()
-	return nil
-}
+func TestMain(m *testing.M) { rig.Main(m) }
 
 func TestPromisesHoldUnderFaults(t *testing.T) {
 	seed := *seedFlag
@@ -114,9 +92,4 @@ func stream(seed, n uint64) *rand.Rand { return rand.New(rand.NewPCG(seed, n)) }
 
 func sqliteFile(t *testing.T) string { return filepath.Join(t.ArtifactDir(), "hub.db") }
 
-func check(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
+var check = rig.Check

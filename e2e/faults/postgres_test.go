@@ -22,12 +22,10 @@ type postgres struct {
 }
 
 func startPostgres(t *testing.T) *postgres {
-	_, err := exec.LookPath("initdb")
-	if err != nil {
-		rig.Lacks(t, "this needs PostgreSQL's own bin directory on PATH: %v", err)
-	}
+	rig.Need(t, "initdb")
 	p := new(postgres)
 	// Not t.TempDir, which another user cannot enter and whose path may be too long for a socket.
+	var err error
 	p.dir, err = os.MkdirTemp("", "owenwork-pg-")
 	check(t, err)
 	t.Cleanup(func() { os.RemoveAll(p.dir) })

@@ -10,6 +10,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"owenwork/e2e/rig"
 	"owenwork/internal/process/processtest"
 )
 
@@ -18,7 +19,7 @@ func drivable(t *testing.T, state, tests string) (*repo, string) {
 	t.Parallel()
 	r := newRepo(t)
 	r.edit(".ox-agent/config.yaml", `test_command: ""`, fmt.Sprintf("test_command: %q", tests))
-	r.write(".ox-agent/integrations/paid.yaml", fmt.Sprintf("schema_version: 1\nadapter: claude\nprogram: %q\n", bin+"/paid"))
+	r.write(".ox-agent/integrations/paid.yaml", fmt.Sprintf("schema_version: 1\nadapter: claude\nprogram: %q\n", rig.Bin()+"/paid"))
 	if state == "intake" {
 		return r, r.start("Add a CSV export")
 	}

@@ -3,7 +3,6 @@ package loop
 
 import (
 	"bytes"
-	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -18,46 +17,12 @@ import (
 
 const journalFile = ".ox-agent/state/events.ndjson"
 
-// bin holds the binary and the stand-in agents.
-var bin string
-
-func TestMain(m *testing.M) {
-	if err := build(); err != nil {
-		fmt.Fprintln(os.Stderr, err)
-		os.Exit(1)
-	}
-	defer os.RemoveAll(bin)
-	m.Run()
-}
-
-func build() (err error) {
-	if bin, err = os.MkdirTemp("", "owenwork-loop-"); err != nil {
-		return err
-	}
-	if err := rig.Build(bin); err != nil {
-		return err
-	}
-	for _, name := range []string{"agent", "paid"} {
-		script, err := os.ReadFile("testdata/" + name + ".sh")
-		if err := errors.Join(err, os.WriteFile(filepath.Join(bin, name), script, 0o755)); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func needGit(t *testing.T) {
-	t.Helper()
-	if _, err := exec.LookPath("git"); err != nil {
-		rig.Lacks(t, "%v", err)
-	}
-}
+func TestMain(m *testing.M) { rig.Main(m, "testdata/bin") }
 
 // environ is all that a test's commands see of the environment.
 func environ(home string) []string {
-	rig.DependOnSources()
 	return []string{
-		"PATH=" + bin + string(os.PathListSeparator) + os.Getenv("PATH"), "HOME=" + home, "GIT_CONFIG_NOSYSTEM=1",
+		"PATH=" + rig.Path(), "HOME=" + home, "GIT_CONFIG_NOSYSTEM=1",
 		"GIT_AUTHOR_NAME=Ada", "GIT_AUTHOR_EMAIL=ada@example.com", "GIT_COMMITTER_NAME=Ada", "GIT_COMMITTER_EMAIL=ada@example.com",
 	}
 }
@@ -71,7 +36,7 @@ type repo struct {
 
 func emptyRepo(t *testing.T) *repo {
 	t.Helper()
-	needGit(t)
+	rig.Need(t, "git")
 	home, err := filepath.EvalSymlinks(t.TempDir())
 	r := &repo{t, filepath.Join(home, "Ada's $(work); dir"), environ(home)}
 	r.check(err)
@@ -106,14 +71,12 @@ func (r *repo) clone(flags ...string) *repo {
 
 func (r *repo) check(err error) {
 	r.Helper()
-	if err != nil {
-		r.Fatal(err)
-	}
+	rig.Check(r, err)
 }
 
 func (r *repo) command(name string, args ...string) *exec.Cmd {
 	if name == "owenwork" {
-		name = filepath.Join(bin, name)
+		name = rig.Binary()
 	}
 	cmd := exec.Command(name, args...)
 	cmd.Dir, cmd.Env = r.dir, r.env

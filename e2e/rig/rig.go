@@ -1,41 +1,23 @@
-// Package rig has what the end-to-end tests share: the built binary, and proof that its processes have ended.
+// Package rig has what the end-to-end tests share: the built binary, the commands
+// of their scripts, ways to wait for its processes, and proof that those have ended.
 package rig
 
 import (
-	"fmt"
-	"io"
-	"io/fs"
+	"bytes"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"sync"
 	"testing"
 	"time"
 )
 
-// Build compiles owenwork into dir, as it is released.
-func Build(dir string) error {
-	build := exec.Command("go", "build", "-buildvcs=false", "-o", dir, "owenwork/cmd/owenwork")
-	build.Env = append(os.Environ(), "CGO_ENABLED=0")
-	if out, err := build.CombinedOutput(); err != nil {
-		return fmt.Errorf("go build: %w\n%s", err, out)
+// Check fails the test at an error.
+func Check(t testing.TB, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
 	}
-	return nil
 }
-
-// DependOnSources keeps `go test` from reusing a result after the product has changed. Its cache
-// knows only of the files that a running test has looked at, so a call from TestMain does nothing.
-var DependOnSources = sync.OnceFunc(func() {
-	root, _ := os.Getwd()
-	for ; root != filepath.Dir(root); root = filepath.Dir(root) {
-		if _, err := os.Stat(filepath.Join(root, "go.mod")); err == nil {
-			break
-		}
-	}
-	for _, dir := range []string{filepath.Join(root, "cmd"), filepath.Join(root, "internal"), filepath.Join(root, "examples"), "testdata"} {
-		_ = filepath.WalkDir(dir, func(string, fs.DirEntry, error) error { return nil })
-	}
-})
 
 // Lacks ends a test that needs something which this machine does not have. Under CI that is a failure.
 func Lacks(t testing.TB, format string, args ...any) {
@@ -46,34 +28,40 @@ func Lacks(t testing.TB, format string, args ...any) {
 	t.Skipf(format, args...)
 }
 
-// A Lifeline is a pipe that processes inherit, and pass on to all that they
-// start. It reads as ended once they are all gone, however detached they were.
-type Lifeline struct{ watch, held *os.File }
-
-// NewLifeline returns a lifeline that is closed when the test ends.
-func NewLifeline(t testing.TB) *Lifeline {
+// Need returns the path of a program, or else the test [Lacks] it.
+func Need(t testing.TB, program string) string {
 	t.Helper()
-	watch, held, err := os.Pipe()
+	path, err := exec.LookPath(program)
 	if err != nil {
-		t.Fatal(err)
+		Lacks(t, "this needs %s on the PATH: %v", program, err)
 	}
-	t.Cleanup(func() {
-		watch.Close()
-		held.Close()
-	})
-	return &Lifeline{watch, held}
+	return path
 }
 
-// Tie has cmd inherit the lifeline.
-func (l *Lifeline) Tie(cmd *exec.Cmd) {
-	// Descriptor 9 is above those that the runner and the tests' scripts replace.
-	cmd.ExtraFiles = []*os.File{9 - 3: l.held}
+// Until polls for a state that another process brings about.
+func Until(t testing.TB, patience time.Duration, what string, reached func() bool) {
+	t.Helper()
+	for deadline := time.Now().Add(patience); !reached(); time.Sleep(10 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			t.Fatalf("gave up waiting: %s", what)
+		}
+	}
 }
 
-// Gone reports whether every process has ended within patience. No more can be tied afterwards.
-func (l *Lifeline) Gone(patience time.Duration) bool {
-	l.held.Close()
-	_ = l.watch.SetReadDeadline(time.Now().Add(patience))
-	_, err := io.Copy(io.Discard, l.watch)
-	return err == nil
+// An Output can be read while it is being written.
+type Output struct {
+	mu  sync.Mutex
+	buf bytes.Buffer
+}
+
+func (o *Output) Write(p []byte) (int, error) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	return o.buf.Write(p)
+}
+
+func (o *Output) String() string {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	return o.buf.String()
 }

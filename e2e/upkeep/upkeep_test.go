@@ -1,11 +1,8 @@
 // Package upkeep tests the commands that look after a project, on the built binary.
 //
-// The scenarios in testdata are testscript files, with these commands added:
+// The scenarios in testdata are testscript files, with the commands of [rig.Scripts] and these:
 //
-//	owenwork ARGS          it exits 0, or after ! exactly 1
-//	misuse ARGS            owenwork exits 2 and prints nothing on stdout
 //	capture NAME REGEXP    set $NAME to the first match in stdout
-//	replace FILE OLD NEW   edit a file; \n is a line break
 //	fits KIND GLOB         there are such files, and they fit the bundled schema of that kind
 //	commit                 commit everything, to a new repository if there is none
 //	corpus                 copy Ox-Agent's own project here from $OWENWORK_CORPUS, or skip
@@ -14,10 +11,8 @@ package upkeep
 import (
 	"errors"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"regexp"
-	"strings"
 	"testing"
 
 	"github.com/rogpeppe/go-internal/testscript"
@@ -29,32 +24,25 @@ import (
 
 type script = testscript.TestScript
 
+func TestMain(m *testing.M) { rig.Main(m) }
+
 func TestScripts(t *testing.T) {
-	bin := build(t)
-	testscript.Run(t, testscript.Params{
-		Dir:                 "testdata",
-		RequireExplicitExec: true,
-		Setup: func(env *testscript.Env) error {
-			env.Values[testKey{}] = env.T()
-			env.Setenv("PATH", bin+string(filepath.ListSeparator)+env.Getenv("PATH"))
-			env.Setenv("HOME", env.Getenv("TMPDIR"))
-			env.Setenv("GIT_CONFIG_NOSYSTEM", "1")
-			env.Setenv("GIT_ALLOW_PROTOCOL", "file")
-			env.Setenv("GIT_CEILING_DIRECTORIES", filepath.Dir(env.WorkDir))
-			home := env.Getenv("HOME")
-			return errors.Join(
-				os.WriteFile(filepath.Join(home, ".gitconfig"), []byte(gitConfig), 0o666),
-				os.WriteFile(filepath.Join(home, ".gitignore"), []byte(filepath.Base(home)), 0o666))
-		},
-		Cmds: map[string]func(*script, bool, []string){
-			"owenwork": cmdOwenwork,
-			"misuse":   cmdMisuse,
-			"capture":  cmdCapture,
-			"replace":  cmdReplace,
-			"fits":     cmdFits,
-			"commit":   cmdCommit,
-			"corpus":   cmdCorpus,
-		},
+	alias := t.TempDir()
+	rig.Check(t, os.Symlink(rig.Binary(), filepath.Join(alias, "ox-agent")))
+	setup := func(env *testscript.Env) error {
+		home := env.Getenv("TMPDIR")
+		env.Setenv("HOME", home)
+		env.Setenv("PATH", alias+string(os.PathListSeparator)+rig.Path())
+		env.Setenv("GIT_ALLOW_PROTOCOL", "file")
+		return errors.Join(
+			os.WriteFile(filepath.Join(home, ".gitconfig"), []byte(gitConfig), 0o666),
+			os.WriteFile(filepath.Join(home, ".gitignore"), []byte(filepath.Base(home)), 0o666))
+	}
+	rig.Scripts(t, "testdata", setup, rig.Commands{
+		"capture": rig.Positive(cmdCapture),
+		"fits":    rig.Positive(cmdFits),
+		"commit":  rig.Positive(cmdCommit),
+		"corpus":  rig.Positive(cmdCorpus),
 	})
 }
 
@@ -69,49 +57,7 @@ defaultBranch = main
 auto = false
 `
 
-// build returns a directory with the binary in it, and a link to it named ox-agent.
-func build(t *testing.T) string {
-	t.Helper()
-	rig.DependOnSources()
-	bin := t.TempDir()
-	if err := rig.Build(bin); err != nil {
-		t.Fatal(err)
-	}
-	if err := os.Symlink("owenwork", filepath.Join(bin, "ox-agent")); err != nil {
-		t.Fatal(err)
-	}
-	return bin
-}
-
-type testKey struct{}
-
-func skip(ts *script, why string) { ts.Value(testKey{}).(testscript.T).Skip(why) }
-
-func wantExit(ts *script, want int, args []string) {
-	code, err := 0, ts.Exec("owenwork", args...)
-	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
-		code, err = exit.ExitCode(), nil
-	}
-	if ts.Check(err); code != want {
-		ts.Fatalf("exit code %d, want %d", code, want)
-	}
-}
-
-func cmdOwenwork(ts *script, fails bool, args []string) {
-	if fails {
-		wantExit(ts, 1, args)
-	} else {
-		wantExit(ts, 0, args)
-	}
-}
-
-func cmdMisuse(ts *script, _ bool, args []string) {
-	if wantExit(ts, 2, args); ts.ReadFile("stdout") != "" {
-		ts.Fatalf("a usage error wrote to stdout")
-	}
-}
-
-func cmdCapture(ts *script, _ bool, args []string) {
+func cmdCapture(ts *script, args []string) {
 	match := regexp.MustCompile(args[1]).FindString(ts.ReadFile("stdout"))
 	if match == "" {
 		ts.Fatalf("no match in stdout")
@@ -119,16 +65,7 @@ func cmdCapture(ts *script, _ bool, args []string) {
 	ts.Setenv(args[0], match)
 }
 
-func cmdReplace(ts *script, _ bool, args []string) {
-	unescape := strings.NewReplacer(`\n`, "\n").Replace
-	text, old := ts.ReadFile(args[0]), unescape(args[1])
-	if !strings.Contains(text, old) {
-		ts.Fatalf("%s does not contain %q", args[0], old)
-	}
-	ts.Check(os.WriteFile(ts.MkAbs(args[0]), []byte(strings.ReplaceAll(text, old, unescape(args[2]))), 0o666))
-}
-
-func cmdFits(ts *script, _ bool, args []string) {
+func cmdFits(ts *script, args []string) {
 	names, err := filepath.Glob(ts.MkAbs(args[1]))
 	if ts.Check(err); len(names) == 0 {
 		ts.Fatalf("there is no such file")
@@ -140,17 +77,15 @@ func cmdFits(ts *script, _ bool, args []string) {
 	}
 }
 
-func cmdCommit(ts *script, _ bool, _ []string) {
-	if _, err := exec.LookPath("git"); err != nil && os.Getenv("CI") != "true" {
-		skip(ts, "git is not installed")
-	}
+func cmdCommit(ts *script, _ []string) {
+	rig.Need(rig.TestOf(ts), "git")
 	ts.Check(ts.Exec("sh", "-c", "git init -q && git add -A && git commit -qm change"))
 }
 
-func cmdCorpus(ts *script, _ bool, _ []string) {
+func cmdCorpus(ts *script, _ []string) {
 	corpus := os.Getenv("OWENWORK_CORPUS")
 	if corpus == "" {
-		skip(ts, "OWENWORK_CORPUS is not set")
+		rig.TestOf(ts).Skip("OWENWORK_CORPUS is not set")
 	}
 	ts.Setenv("CORPUS", filepath.Join(corpus, "ox-agent-repo"))
 	ts.Check(os.CopyFS(ts.MkAbs(".ox-agent"), os.DirFS(filepath.Join(ts.Getenv("CORPUS"), "dot-ox-agent"))))

@@ -2,7 +2,6 @@ package runner
 
 import (
 	"bytes"
-	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -10,26 +9,14 @@ import (
 	"syscall"
 	"testing"
 
+	"owenwork/e2e/rig"
 	"owenwork/internal/process/processtest"
 	"owenwork/internal/protocol"
 	"owenwork/internal/runner/hubtest"
 	"owenwork/internal/runner/state"
 )
 
-var binary string
-
-func TestMain(m *testing.M) {
-	dir, err := os.MkdirTemp("", "owenwork-runner")
-	if err != nil {
-		panic(err)
-	}
-	defer os.RemoveAll(dir)
-	binary = filepath.Join(dir, "owenwork")
-	if out, err := exec.Command("go", "build", "-o", binary, "owenwork/cmd/owenwork").CombinedOutput(); err != nil {
-		panic(fmt.Sprintf("%v\n%s", err, out))
-	}
-	m.Run()
-}
+func TestMain(m *testing.M) { rig.Main(m) }
 
 // A machine is a home directory and a hub to work for. Its tests run in parallel.
 type machine struct {
@@ -43,7 +30,7 @@ type machine struct {
 func newMachine(t *testing.T, dialect hubtest.Dialect, steps ...hubtest.Step) *machine {
 	t.Parallel()
 	// Not t.TempDir, which fails the test if a detached child is still tidying up in it.
-	home, err := os.MkdirTemp(filepath.Dir(binary), "home")
+	home, err := os.MkdirTemp(rig.Bin(), "home")
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -80,7 +67,7 @@ type program struct {
 }
 
 func (m *machine) start(args ...string) *program {
-	p := &program{Cmd: exec.Command(binary, args...), t: m.T, done: make(chan struct{})}
+	p := &program{Cmd: exec.Command(rig.Binary(), args...), t: m.T, done: make(chan struct{})}
 	p.Dir, p.Env, p.Stdout, p.Stderr = m.home, m.env, &p.stdout, &p.stderr
 	if err := p.Start(); err != nil {
 		m.Fatal(err)

@@ -14,6 +14,7 @@ import (
 	"syscall"
 	"testing"
 
+	"owenwork/e2e/rig"
 	"owenwork/internal/process/processtest"
 	"owenwork/internal/protocol"
 	"owenwork/internal/runner/hubtest"
@@ -129,7 +130,7 @@ func TestAChildFindsTheNextHubThroughItsFile(t *testing.T) {
 		return m.writeFile("hub.json", string(endpoint))
 	}
 	p, err := proxy.New(proxy.Config{
-		Client: hubtest.Dial(t, m.hub.Listen()), Child: []string{binary, "exec", "--hub-file", announce(m.origin)},
+		Client: hubtest.Dial(t, m.hub.Listen()), Child: []string{rig.Binary(), "exec", "--hub-file", announce(m.origin)},
 		StateDir: string(m.stateDir()), Cap: 1, Log: slog.New(slog.DiscardHandler),
 	})
 	if err == nil {

@@ -125,7 +125,7 @@ func (h *Hub) Listen() protocol.Endpoint {
 	return protocol.Endpoint{Origin: server.URL, Token: Token}
 }
 
-// Dial returns a client for a hub that [Hub.Listen] serves.
+// Dial returns a client for a hub, this package's or a real one, that is closed when the test ends.
 func Dial(t testing.TB, endpoint protocol.Endpoint) *protocol.Client {
 	client, err := protocol.NewClient(func() (protocol.Endpoint, error) { return endpoint, nil })
 	if err != nil {
