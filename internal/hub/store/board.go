@@ -68,9 +68,10 @@ func (tx *Tx) ReadyQueues(scope string) []Queue {
 func (tx *Tx) ReadyQueuesFor(scope, runner string) []Queue {
 	b, open := tx.board(scope), keysFor("")
 	if b.kept == nil {
+		// It travels with the first search of the open queues, which is the one below.
 		b.kept = new(false)
-		tx.scan(`SELECT EXISTS (SELECT 1 FROM offers WHERE scope = $1 AND queue < $2)
-			OR EXISTS (SELECT 1 FROM offers WHERE scope = $1 AND queue > $3)`, []any{scope, open.after, open.before}, []any{b.kept}, nil)
+		tx.send(`SELECT EXISTS (SELECT 1 FROM offers WHERE scope = $1 AND queue < $2)
+			OR EXISTS (SELECT 1 FROM offers WHERE scope = $1 AND queue > $3)`, []any{scope, open.after, open.before}, []any{b.kept}, func() {})
 	}
 	ready := tx.readyQueues(scope, open)
 	if *b.kept {
