@@ -38,6 +38,10 @@ nfpms:
       - { src: completions/owenwork.zsh, dst: /usr/share/zsh/vendor-completions/_owenwork }
       - { src: completions/owenwork.fish, dst: /usr/share/fish/vendor_completions.d/owenwork.fish }
 
+# A tag such as v1.2.0-rc1 must not become the latest release, which `owenwork update` installs.
+release:
+  prerelease: auto
+
 # Keyless: the certificate names the workflow that ran. The checksums cover every other file.
 signs:
   - cmd: cosign

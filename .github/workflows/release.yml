@@ -28,4 +28,5 @@ jobs:
           args: release --clean
         env:
           GITHUB_TOKEN: ${{ github.token }}
+          GORELEASER_CURRENT_TAG: ${{ github.ref_name }} # a commit may also have a release candidate's
           OWENWORK_RELEASES: ${{ github.server_url }}/${{ github.repository }}/releases

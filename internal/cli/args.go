@@ -1,17 +1,12 @@
 package cli
 
 import (
-	"encoding/json"
 	"fmt"
-	"io"
-	"os"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/spf13/cobra"
-	"github.com/spf13/pflag"
-
-	"owenwork/internal/protocol"
 )
 
 // exactly accepts the named arguments. Those in brackets may be left out,
@@ -31,64 +26,41 @@ func exactly(names ...string) cobra.PositionalArgs {
 	}
 }
 
-func addJSONFlag(flags *pflag.FlagSet, on *bool) {
-	flags.BoolVar(on, "json", false, "print the result as JSON")
-}
-
-func printJSON(v any) error {
-	encoder := json.NewEncoder(os.Stdout)
-	encoder.SetEscapeHTML(false)
-	return encoder.Encode(v)
-}
-
-func addInputFlag(cmd *cobra.Command, inputs *[]string) {
-	cmd.Flags().StringArrayVar(inputs, "input", nil, "give an input a value: `NAME=JSON` or NAME=@FILE (repeatable)")
-}
-
-func readInputs(flags []string) (map[string]json.RawMessage, error) {
-	inputs := map[string]json.RawMessage{}
-	for _, flag := range flags {
-		name, text, ok := strings.Cut(flag, "=")
-		switch {
-		case !ok || name == "":
-			return nil, usagef("--input %.80q: write it as NAME=JSON or NAME=@FILE", flag)
-		case inputs[name] != nil:
-			return nil, usagef("--input %s is given twice", name)
-		}
+// sayings is [exactly] for arguments that are kept for good, so must be text and not blank.
+func sayings(names ...string) cobra.PositionalArgs {
+	return cobra.MatchAll(exactly(names...), func(cmd *cobra.Command, args []string) error {
 		var err error
-		if inputs[name], err = readValue(text); err != nil {
-			return nil, fmt.Errorf("--input %s: %w", name, err)
+		if author := cmd.Flag("by"); author != nil {
+			err = checkSaying("--by", author.Value.String())
 		}
-	}
-	return inputs, nil
+		for i := 0; err == nil && i < len(args); i++ {
+			err = checkSaying(strings.Trim(names[i], "[]"), args[i])
+		}
+		return err
+	})
 }
 
-// readValue reads a JSON object from an argument, or from the file that it names as @FILE.
-func readValue(arg string) (json.RawMessage, error) {
-	path, fromFile := strings.CutPrefix(arg, "@")
-	if !fromFile {
-		value, err := protocol.Object([]byte(arg))
-		if err != nil {
-			return nil, usagef(`%w; give an object, such as '{"tag": "v1"}', or @FILE`, err)
-		}
-		return value, nil
+func checkSaying(name, text string) error {
+	switch {
+	case strings.TrimSpace(text) == "":
+		return fmt.Errorf("%s is blank", name)
+	case !utf8.ValidString(text):
+		return fmt.Errorf("%s is not valid UTF-8", name)
 	}
-	file, err := os.Open(path)
-	if err != nil {
-		return nil, err
-	}
-	defer file.Close()
-	// The limit is on the compact value, so an indented file may be larger.
-	data, err := io.ReadAll(io.LimitReader(file, protocol.MaxRequest+1))
-	if err != nil {
-		return nil, err
-	}
-	if len(data) > protocol.MaxRequest {
-		return nil, fmt.Errorf("%s: %w", path, protocol.ErrTooLarge)
-	}
-	value, err := protocol.Object(data)
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", path, err)
-	}
-	return value, nil
+	return nil
 }
+
+// notBlank refuses the flags that were given with nothing in them, as an unset shell variable leaves them.
+func notBlank(flags ...string) func(*cobra.Command, []string) error {
+	return func(cmd *cobra.Command, _ []string) error {
+		for _, name := range flags {
+			if flag := cmd.Flag(name); flag.Changed && strings.TrimSpace(flag.Value.String()) == "" {
+				return usagef("--%s is blank", name)
+			}
+		}
+		return nil
+	}
+}
+
+// optional returns the only argument, or "".
+func optional(args []string) string { return strings.Join(args, "") }

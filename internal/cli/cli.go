@@ -80,6 +80,7 @@ func newRoot() *cobra.Command {
 	root.Example = `  owenwork examples hello > hello.yaml && owenwork up hello.yaml   # run a workflow
   owenwork hub serve                                               # serve workflows to other machines
   owenwork init && owenwork start Add a CSV export                 # take a change through the work loop`
+	root.SetUsageTemplate(withoutBareGroups(root.UsageTemplate()))
 	root.SetFlagErrorFunc(explainFlag)
 	root.SetHelpCommand(newHelp())
 	root.Version, root.SilenceErrors, root.SilenceUsage = release.Version(), true, true

@@ -21,10 +21,12 @@ const (
 	accountVariable = "OWENWORK_ACCOUNT"
 )
 
-// addConnectFlags adds the flags whose values [connect] takes.
-func addConnectFlags(flags *pflag.FlagSet, origin, account *string) {
-	flags.StringVar(origin, "origin", "", "the hub's `URL` (default: the hubOrigin setting)")
-	flags.StringVar(account, "as", "", "use the token of this `ACCOUNT` (default: $"+accountVariable+", else the account setting)")
+// runnerFlags are --origin and --as, by which a runner's command names its hub and its token.
+type runnerFlags struct{ origin, account string }
+
+func (f *runnerFlags) addConnectFlags(flags *pflag.FlagSet) {
+	flags.StringVar(&f.origin, "origin", "", "the hub's `URL` (default: the hubOrigin setting)")
+	flags.StringVar(&f.account, "as", "", "use the token of this `ACCOUNT` (default: $"+accountVariable+", else the account setting)")
 }
 
 // connect returns a runner's client, given the values of --origin and --as.

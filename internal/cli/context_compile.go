@@ -35,7 +35,7 @@ func newContextCompile() *cobra.Command {
 		return w.print(packet, "%s", display.JSON(strings.TrimSpace(string(text))))
 	})
 	addSkillFlags(cmd, &order)
-	addBudgetFlag(cmd, &order)
+	addPacketFlag(cmd, &order)
 	cmd.Flags().StringVarP(&file, "output", "o", "", "write it to `PATH`, which starts at "+project.Dir)
 	cobra.CheckErr(cmd.MarkFlagRequired("skill"))
 	return cmd

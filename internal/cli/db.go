@@ -47,6 +47,14 @@ func nearestDB() (string, error) {
 	}
 }
 
+// storeHere returns the store that is named, else the nearest, else "". It is for the commands that a served hub cannot do.
+func storeHere(flag string) (string, error) {
+	if db, _ := chosenDB(flag); db != "" {
+		return db, nil
+	}
+	return nearestDB()
+}
+
 // prepareDB makes the folder for a store and returns the store's real path, or its URL.
 // With no store named it is the working directory's, in a folder that git ignores.
 func prepareDB(db string) (string, error) {

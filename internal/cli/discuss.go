@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"strings"
-	"unicode/utf8"
 
 	"github.com/spf13/cobra"
 
@@ -17,30 +16,6 @@ import (
 func (u *upkeep) discuss() *cobra.Command {
 	return group("discuss", "Keep discussion threads that merge cleanly and show tampering",
 		u.openThread(), u.addToThread(), u.summarizeThread(), u.closeThread(), u.showThread(), u.listThreads())
-}
-
-// sayings is [exactly] for arguments that are kept for good, so must be text and not blank.
-func sayings(names ...string) cobra.PositionalArgs {
-	return cobra.MatchAll(exactly(names...), func(cmd *cobra.Command, args []string) error {
-		var err error
-		if author := cmd.Flag("by"); author != nil {
-			err = checkSaying("--by", author.Value.String())
-		}
-		for i := 0; err == nil && i < len(args); i++ {
-			err = checkSaying(strings.Trim(names[i], "[]"), args[i])
-		}
-		return err
-	})
-}
-
-func checkSaying(name, text string) error {
-	switch {
-	case strings.TrimSpace(text) == "":
-		return fmt.Errorf("%s is blank", name)
-	case !utf8.ValidString(text):
-		return fmt.Errorf("%s is not valid UTF-8", name)
-	}
-	return nil
 }
 
 func addAuthorFlag(cmd *cobra.Command) *string {

@@ -3,7 +3,6 @@ package cli
 import (
 	"bufio"
 	"context"
-	"encoding/json"
 	"fmt"
 	"os"
 	"slices"
@@ -30,13 +29,11 @@ func (w *workLoop) events() *cobra.Command {
 			return err
 		}
 		out := bufio.NewWriter(os.Stdout)
-		encoder := json.NewEncoder(out)
-		encoder.SetEscapeHTML(false)
 		for _, e := range events {
 			switch {
 			case !strings.HasPrefix(e.Type, prefix):
 			case w.json:
-				if err := encoder.Encode(e); err != nil {
+				if err := writeJSON(out, e); err != nil {
 					return err
 				}
 			default:

@@ -44,7 +44,7 @@ func newExamples() *cobra.Command {
 			return out.table(all, rows)
 		},
 	}
-	addJSONFlag(cmd.Flags(), &out.json)
+	out.addJSONFlag(cmd.Flags())
 	return cmd
 }
 
@@ -90,10 +90,14 @@ func readExamples() ([]example, error) {
 
 // offerExample adds to the error of a file that is not there how to get the example of that name.
 func offerExample(err error, file string) error {
-	name := strings.TrimSuffix(filepath.Base(file), ".yaml") + ".yaml"
+	name := strings.TrimSuffix(filepath.Base(file), ".yaml")
+	own := name + ".yaml"
 	_, missing := os.Stat(file)
-	if _, unknown := fs.Stat(examples.Files, name); missing == nil || unknown != nil {
+	if _, unknown := fs.Stat(examples.Files, own); missing == nil || unknown != nil {
 		return err
 	}
-	return fmt.Errorf("%w\nFor the example of that name: owenwork examples %s > %s && owenwork up %[3]s", err, strings.TrimSuffix(name, ".yaml"), name)
+	if _, absent := os.Lstat(own); absent == nil { // The usual advice would overwrite it.
+		return fmt.Errorf("%w\nFor the file of that name here: owenwork up %s", err, own)
+	}
+	return fmt.Errorf("%w\nFor the example of that name: owenwork examples %s > %s && owenwork up %[3]s", err, name, own)
 }

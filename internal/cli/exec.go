@@ -2,7 +2,6 @@ package cli
 
 import (
 	"fmt"
-	"log/slog"
 	"os"
 	"runtime"
 	"slices"
@@ -22,8 +21,9 @@ import (
 const hubFileFlag = "hub-file"
 
 type execCommand struct {
-	origin, account, workflow, stateDir, harness string
-	intervalMs                                   uint32
+	runnerFlags
+	workflow, stateDir, harness string
+	intervalMs                  uint32
 	// These are between a proxy and its children.
 	slot, hubFile string
 }
@@ -48,7 +48,7 @@ It exits 0 when the receipt is delivered, even that of a failing command.`,
 		RunE: c.run,
 	}
 	flags := cmd.Flags()
-	addConnectFlags(flags, &c.origin, &c.account)
+	c.addConnectFlags(flags)
 	flags.StringVar(&c.workflow, "workflow", "", "the instance's `ID`, if the argument is only a run")
 	addIntervalFlag(flags, &c.intervalMs)
 	addHarnessFlag(cmd, &c.harness)
@@ -147,17 +147,4 @@ func parseOrder(arg, workflow string) (protocol.RunRef, error) {
 		return order, usagef("%q is not an order of --workflow %q", arg, workflow)
 	}
 	return order, nil
-}
-
-// loadSettings returns a runner's settings and its log, to which it has reported any warnings.
-func loadSettings(flags settings.Values) (*settings.Settings, *slog.Logger, error) {
-	config, err := settings.Load(flags)
-	if err != nil {
-		return nil, nil, err
-	}
-	log := slog.New(slog.NewTextHandler(os.Stderr, nil))
-	for _, warning := range config.Warnings {
-		log.Warn(warning)
-	}
-	return config, log, nil
 }

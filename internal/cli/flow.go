@@ -25,8 +25,8 @@ const notServed = "check the address, and that `owenwork hub serve` is running t
 
 // An operator is a command's connection to the hub that its flags choose.
 type operator struct {
+	printer
 	db, origin, account string
-	json                bool
 
 	// store is the real path or the URL of the hub's database, if it is opened here.
 	store  string
@@ -48,7 +48,7 @@ func (o *operator) addFlags(cmd *cobra.Command) {
 	addDBFlag(flags, &o.db)
 	flags.StringVar(&o.origin, "origin", "", "the `URL` of a served hub")
 	flags.StringVar(&o.account, "as", "", "at a served hub, use the token of this `ACCOUNT` instead of your login (default: $"+accountVariable+")")
-	addJSONFlag(flags, &o.json)
+	o.addJSONFlag(flags)
 }
 
 type action func(ctx context.Context, args []string) error
@@ -138,13 +138,4 @@ func (o *operator) look(ctx context.Context, id string) (*protocol.Status, error
 		status.State = status.Stopped()
 	}
 	return status, nil
-}
-
-// print writes a response as JSON, or else the line for people.
-func (o *operator) print(response any, line string) error {
-	if o.json {
-		return printJSON(response)
-	}
-	_, err := fmt.Println(display.Line(line))
-	return err
 }

@@ -42,7 +42,7 @@ func (o *operator) acknowledge(ack *protocol.Ack, err error) error {
 	case !ack.OK:
 		return errors.New(ack.Text)
 	}
-	return o.print(ack, ack.Text)
+	return o.line(ack, ack.Text)
 }
 
 func (o *operator) provide() *cobra.Command {

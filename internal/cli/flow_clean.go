@@ -69,7 +69,7 @@ func (o *operator) markGone(ctx context.Context, status *protocol.Status) {
 
 func (o *operator) printKept(kept []worktree.Remains) error {
 	if o.json || len(kept) == 0 {
-		return o.print(map[string][]worktree.Remains{"kept": kept}, "this repository has none of its worktrees or branches now")
+		return o.line(map[string][]worktree.Remains{"kept": kept}, "this repository has none of its worktrees or branches now")
 	}
 	for _, left := range kept {
 		if left.Dir != "" {

@@ -83,7 +83,11 @@ func (o *operator) publish(ctx context.Context, defs []*workflow.Def) error {
 			return fmt.Errorf("the hub refused %s: %s", def.Name, response.Error)
 		}
 		responses = append(responses, response)
-		if change := map[bool]string{false: "published", true: "unchanged"}[response.Unchanged]; !o.json {
+		change := "published"
+		if response.Unchanged {
+			change = "unchanged"
+		}
+		if !o.json {
 			fmt.Printf("%s version %d %s\n", display.Line(response.Name), response.Version, change)
 		}
 	}
@@ -116,7 +120,7 @@ func (o *operator) start() *cobra.Command {
 				} else if err != nil {
 					return err
 				}
-				return o.print(response, response.Workflow)
+				return o.line(response, response.Workflow)
 			})
 		},
 	}
@@ -154,7 +158,7 @@ func (o *operator) cancel() *cobra.Command {
 			if status, err := o.look(ctx, args[0]); err == nil && status.Up != nil && !status.Terminal && !o.place.UpRunning {
 				defer fmt.Fprintln(os.Stderr, "To run its clean-up steps:", o.place.Up(*status.Up))
 			}
-			return o.print(response, response.Text)
+			return o.line(response, response.Text)
 		}),
 	}
 	cmd.Flags().StringVar(&text, "text", "", "record why, as `TEXT`")

@@ -34,7 +34,7 @@ func (o *operator) list() *cobra.Command {
 				return o.listInstances(ctx, limit)
 			})
 			if errors.Is(err, errNoHub) && o.db == "" {
-				return o.print([]protocol.Summary{}, "Nothing has been run or pushed here.")
+				return o.line([]protocol.Summary{}, "Nothing has been run or pushed here.")
 			}
 			return err
 		},
@@ -61,15 +61,11 @@ func (o *operator) listInstances(ctx context.Context, limit int) error {
 	if response.More {
 		defer fmt.Fprintln(os.Stderr, "There are older instances; raise --limit to see them.")
 	}
-	if o.json {
-		return printJSON(response.Instances)
-	}
-	if len(response.Instances) == 0 {
+	if len(response.Instances) == 0 && !o.json {
 		fmt.Fprintln(os.Stderr, "There are no instances; `owenwork flow start NAME` starts one.")
 		return nil
 	}
-	display.Instances(os.Stdout, response.Instances, time.Now())
-	return nil
+	return o.table(response.Instances, display.Instances(response.Instances, time.Now()))
 }
 
 func (o *operator) listWorkflows(ctx context.Context) error {
@@ -77,15 +73,11 @@ func (o *operator) listWorkflows(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if o.json {
-		return printJSON(response.Workflows)
-	}
-	if len(response.Workflows) == 0 {
+	if len(response.Workflows) == 0 && !o.json {
 		fmt.Fprintln(os.Stderr, "No workflow has been published; `owenwork flow push FILE` does that.")
 		return nil
 	}
-	display.Workflows(os.Stdout, response.Workflows)
-	return nil
+	return o.table(response.Workflows, display.Workflows(response.Workflows))
 }
 
 func (o *operator) status() *cobra.Command {

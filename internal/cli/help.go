@@ -40,6 +40,11 @@ func group(use, short string, commands ...*cobra.Command) *cobra.Command {
 	return cmd
 }
 
+// withoutBareGroups keeps cobra's usage from offering a [group] by itself, which runs only to refuse.
+func withoutBareGroups(template string) string {
+	return strings.Replace(template, "{{if .Runnable}}", "{{if not (and .HasSubCommands (eq .Use .Name))}}", 1)
+}
+
 func firstExample(cmd *cobra.Command) string {
 	line, _, _ := strings.Cut(cmd.Example, "\n")
 	return strings.TrimSpace(line)

@@ -38,3 +38,20 @@ func TestAFlagTakesOneKindOfValueEverywhereAndNamesIt(t *testing.T) {
 		})
 	})
 }
+
+func TestUsageOffersACommandByItselfOnlyIfItDoesSomething(t *testing.T) {
+	for path, want := range map[string]string{
+		"":          "owenwork [command]",
+		"flow":      "owenwork flow [command]",
+		"flow list": "owenwork flow list [flags]",
+		"run":       "owenwork run ITEM [flags]\n  owenwork run [command]",
+	} {
+		cmd, _, err := newRoot().Find(strings.Fields(path))
+		if err != nil {
+			t.Fatal(err)
+		}
+		if usage := cmd.UsageString(); !strings.HasPrefix(usage, "Usage:\n  "+want+"\n\n") {
+			t.Errorf("the usage of %q begins %.80q", path, usage)
+		}
+	}
+}

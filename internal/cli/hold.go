@@ -18,10 +18,11 @@ import (
 const sessionVariable = "OWENWORK_SESSION"
 
 type holdCommand struct {
-	origin, account, order, workflow string
-	session, conductor, stateDir     string
-	intervalMs                       uint32
-	ignoreStdin, neverRelease, mcp   bool
+	runnerFlags
+	order, workflow                string
+	session, conductor, stateDir   string
+	intervalMs                     uint32
+	ignoreStdin, neverRelease, mcp bool
 }
 
 func newHold() *cobra.Command {
@@ -38,7 +39,7 @@ With --mcp it also serves the agent tools, such as get_order and submit.`,
 		RunE:    c.run,
 	}
 	flags := cmd.Flags()
-	addConnectFlags(flags, &c.origin, &c.account)
+	c.addConnectFlags(flags)
 	flags.StringVar(&c.order, "order", "", "the order to hold: `WORKFLOW/RUN`, or RUN with --workflow")
 	flags.StringVar(&c.workflow, "workflow", "", "the instance's `ID`, if --order is only a run")
 	flags.StringVar(&c.session, "session", "", "the `ID` under which \"release\" finds this order (default: $"+sessionVariable+")")

@@ -55,7 +55,7 @@ An admin also invites and revokes. Both also get a link to the dashboard.`,
 				if !o.json {
 					defer fmt.Fprintf(os.Stderr, "On the other machine, within a day: owenwork %s CODE --hub %s\n", redeem, cmp.Or(o.origin, "URL"))
 				}
-				return o.print(response, response.Code)
+				return o.line(response, response.Code)
 			})
 		},
 	}
@@ -75,7 +75,7 @@ func (o *operator) link() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return o.print(response, response.Link)
+			return o.line(response, response.Link)
 		}),
 	}
 }
@@ -91,11 +91,7 @@ func (o *operator) tokens() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			if o.json {
-				return printJSON(response.Tokens)
-			}
-			display.Tokens(os.Stdout, response.Tokens, time.Now())
-			return nil
+			return o.table(response.Tokens, display.Tokens(response.Tokens, time.Now()))
 		}),
 	}
 }

@@ -89,10 +89,8 @@ func (c *serveCommand) run(cmd *cobra.Command, _ []string) error {
 		return err
 	}
 	defer listener.Close()
-	if c.config.DB, _ = chosenDB(c.config.DB); c.config.DB == "" {
-		if c.config.DB, err = nearestDB(); err != nil {
-			return err
-		}
+	if c.config.DB, err = storeHere(c.config.DB); err != nil {
+		return err
 	}
 	if c.config.DB, err = prepareDB(c.config.DB); err != nil {
 		return err

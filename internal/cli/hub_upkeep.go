@@ -22,9 +22,14 @@ func (o *operator) backup() *cobra.Command {
 database as it was at one moment. To restore it, serve it: owenwork hub serve --db FILE`,
 		Example: "  owenwork hub backup monday.db",
 		Args:    exactly("FILE"),
-		RunE: func(cmd *cobra.Command, args []string) error {
+		RunE: func(cmd *cobra.Command, args []string) (err error) {
 			ctx, stop := interruptible(cmd.Context())
 			defer stop()
+			if o.origin == "" { // Only a store can be copied, so a login is no rival to one.
+				if o.db, err = storeHere(o.db); err != nil {
+					return err
+				}
+			}
 			db, err := o.choose()
 			switch {
 			case err != nil:
@@ -40,7 +45,7 @@ database as it was at one moment. To restore it, serve it: owenwork hub serve --
 			if err := store.Backup(ctx, db, args[0]); err != nil {
 				return err
 			}
-			return o.print(struct {
+			return o.line(struct {
 				Backup string `json:"backup"`
 			}{args[0]}, "backed up to "+args[0])
 		},
@@ -85,7 +90,7 @@ func (o *operator) pruneAll(ctx context.Context, req protocol.PruneRequest) erro
 	if req.DryRun {
 		did = "would delete"
 	}
-	return o.print(result, fmt.Sprintf("%s %d finished instance(s)", did, result.Pruned))
+	return o.line(result, fmt.Sprintf("%s %d finished instance(s)", did, result.Pruned))
 }
 
 // parseAge reads a duration, or a number of days. It returns 0 for anything else.

@@ -56,7 +56,7 @@ bundled files that nobody has edited up to date with this program.`,
 	flags.BoolVar(&f.sync, "sync", false, "with --repair, also update bundled files that nobody has edited")
 	flags.BoolVar(&f.force, "force", false, "with --sync, replace edited files and Ox-Agent's too")
 	flags.BoolVar(&f.integrate, "integrate", false, "also do what the integrate command does")
-	addJSONFlag(flags, &u.json)
+	u.addJSONFlag(flags)
 	return cmd
 }
 

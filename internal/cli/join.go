@@ -24,10 +24,10 @@ import (
 
 // A joinCommand is `join` or `login`, which differ in whose token they store.
 type joinCommand struct {
+	printer
 	// purpose is protocol.ForAgent or protocol.ForPerson.
 	purpose      string
 	hub, account string
-	json         bool
 }
 
 // joined is what a code came to. It must never hold the token.
@@ -77,7 +77,7 @@ store, and the first hub that you name becomes the hubOrigin setting.`,
 		}
 		return pflag.NormalizedName(name)
 	})
-	addJSONFlag(cmd.Flags(), &c.json)
+	c.addJSONFlag(cmd.Flags())
 	return cmd
 }
 
@@ -121,7 +121,7 @@ func (c *joinCommand) run(cmd *cobra.Command, args []string) error {
 	if strings.TrimSpace(os.Getenv(tokenVariable)) != "" {
 		warn("%s is set, and is used instead of the new token until you unset it", tokenVariable)
 	}
-	return c.print(result)
+	return c.report(result)
 }
 
 // slot chooses where the token goes. A name that cannot be an account is no reason to lose it.
@@ -201,8 +201,8 @@ func isHubOrigin(config *settings.Settings, origin string) bool {
 	return set == origin
 }
 
-// print says what was stored, and the shortest command that uses it.
-func (c *joinCommand) print(result joined) error {
+// report says what was stored, and the shortest command that uses it.
+func (c *joinCommand) report(result joined) error {
 	if c.json {
 		return printJSON(result)
 	}

@@ -31,7 +31,7 @@ type lintFinding struct {
 }
 
 func newLint() *cobra.Command {
-	var asJSON bool
+	var out printer
 	cmd := &cobra.Command{
 		Use:   "lint FILE|NAME",
 		Short: "Check a workflow and the x.claude-code of its steps",
@@ -47,13 +47,13 @@ It exits 1 if it finds an error, and 0 if it finds only warnings.`,
 			if err := report.check(args[0]); err != nil {
 				return err
 			}
-			if err := report.print(asJSON); err != nil || report.Errors == 0 {
+			if err := report.print(out.json); err != nil || report.Errors == 0 {
 				return err
 			}
 			return errReported
 		},
 	}
-	addJSONFlag(cmd.Flags(), &asJSON)
+	out.addJSONFlag(cmd.Flags())
 	return cmd
 }
 

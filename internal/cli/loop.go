@@ -4,13 +4,13 @@ import (
 	"context"
 	"fmt"
 	"os"
-	"strings"
 
 	"github.com/spf13/cobra"
 
 	"owenwork/internal/cli/display"
 	"owenwork/internal/harness"
 	"owenwork/internal/settings"
+	"owenwork/internal/workloop/item"
 	"owenwork/internal/workloop/loop"
 	"owenwork/internal/workloop/project"
 )
@@ -34,7 +34,7 @@ type workLoop struct {
 // inLoop gives cmd the --json flag and a body that runs with the nearest project's loop open.
 func (w *workLoop) inLoop(cmd *cobra.Command, body func(context.Context, []string) error) *cobra.Command {
 	return w.inProject(cmd, func(ctx context.Context, p *project.Project, args []string) (err error) {
-		w.loop, err = loop.Open(ctx, p, func(err error) { fmt.Fprintln(os.Stderr, "warning:", display.Text(err.Error())) })
+		w.loop, err = loop.Open(ctx, p, func(err error) { warn("%v", err) })
 		if err != nil {
 			return err
 		}
@@ -100,17 +100,14 @@ func (safeLog) Write(p []byte) (int, error) {
 	return len(p), err
 }
 
-// notBlank refuses the flags that were given with nothing in them, as an unset shell variable leaves them.
-func notBlank(flags ...string) func(*cobra.Command, []string) error {
-	return func(cmd *cobra.Command, _ []string) error {
-		for _, name := range flags {
-			if flag := cmd.Flag(name); flag.Changed && strings.TrimSpace(flag.Value.String()) == "" {
-				return usagef("--%s is blank", name)
-			}
-		}
-		return nil
+// position says where an item stands, to follow "is".
+func position(p item.Position) string {
+	if p.State == item.Archived || p.State == item.Shipped || p.State == p.Stage {
+		return p.State
 	}
+	return p.State + ", at the stage " + p.Stage
 }
 
-// optional returns the only argument, or "".
-func optional(args []string) string { return strings.Join(args, "") }
+func waitsFor(r *item.Request) {
+	fmt.Fprintf(os.Stderr, "Waiting for the %s %s: %s\n", display.Line(r.Kind), r.ID, display.Text(r.Question))
+}

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"os"
 	"strings"
-	"text/tabwriter"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -16,9 +15,9 @@ import (
 )
 
 type prepareCommand struct {
-	origin, account string
-	json            bool
-	settings        settings.Values
+	runnerFlags
+	printer
+	settings settings.Values
 }
 
 func newPrepare() *cobra.Command {
@@ -35,9 +34,9 @@ A proxy fetches what it lacks, so this is needed only to find mistakes early.`,
 		Args:    exactly("NAME"),
 		RunE:    c.run,
 	}
-	addConnectFlags(cmd.Flags(), &c.origin, &c.account)
+	c.addConnectFlags(cmd.Flags())
 	addCacheFlags(cmd, &c.settings)
-	addJSONFlag(cmd.Flags(), &c.json)
+	c.addJSONFlag(cmd.Flags())
 	return cmd
 }
 
@@ -80,15 +79,15 @@ func (c *prepareCommand) run(cmd *cobra.Command, args []string) error {
 
 func printPrepared(p *agentfile.Prepared) {
 	fmt.Println(display.Line(fmt.Sprintf("%s at %s is cached in %s", p.Name, p.Hash, p.Dir)))
-	table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
+	var rows [][]string
 	for _, step := range p.Steps {
 		what := string(step.Treatment)
 		if len(step.Notes) > 0 {
 			what += " (" + strings.Join(step.Notes, "; ") + ")"
 		}
-		fmt.Fprintf(table, "  %s\t%s\n", display.Line(step.Name), display.Line(what))
+		rows = append(rows, []string{step.Name, what})
 	}
-	_ = table.Flush()
+	_ = display.IndentedTable(os.Stdout, "  ", rows)
 	for _, child := range p.Children {
 		printPrepared(child)
 	}

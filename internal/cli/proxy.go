@@ -19,12 +19,13 @@ import (
 )
 
 type proxyCommand struct {
-	origin, account, name, workflow, harness string
-	pools                                    []string
-	cap                                      int
-	pollMs                                   uint32
-	once                                     bool
-	settings                                 settings.Values
+	runnerFlags
+	name, workflow, harness string
+	pools                   []string
+	cap                     int
+	pollMs                  uint32
+	once                    bool
+	settings                settings.Values
 	// These are for a conductor's proxy.
 	mcp, noStamp bool
 	settleMs     uint32
@@ -49,7 +50,7 @@ stdout. It then claims only when asked to, and takes agent orders too.`,
 		RunE:    c.run,
 	}
 	flags := cmd.Flags()
-	addConnectFlags(flags, &c.origin, &c.account)
+	c.addConnectFlags(flags)
 	flags.StringVar(&c.name, "name", "", "the `NAME` that the hub shows (default: HOST/DIRECTORY)")
 	flags.StringSliceVar(&c.pools, "serve-pools", nil, "serve only these `POOLS`, separated by commas")
 	flags.IntVar(&c.cap, "cap", 0, "run at most `N` orders at once (default: the dispatchCap setting, or 3)")

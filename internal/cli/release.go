@@ -12,8 +12,9 @@ import (
 )
 
 type releaseCommand struct {
-	origin, account, session string
-	json                     bool
+	runnerFlags
+	printer
+	session string
 }
 
 func newRelease() *cobra.Command {
@@ -27,9 +28,9 @@ again at once. Commands that are running keep their orders.`,
 		Args:    exactly(),
 		RunE:    func(cmd *cobra.Command, _ []string) error { return c.run(cmd.Context()) },
 	}
-	addConnectFlags(cmd.Flags(), &c.origin, &c.account)
+	c.addConnectFlags(cmd.Flags())
 	cmd.Flags().StringVar(&c.session, "session", "", "the session's `ID` (default: $"+sessionVariable+")")
-	addJSONFlag(cmd.Flags(), &c.json)
+	c.addJSONFlag(cmd.Flags())
 	return cmd
 }
 

@@ -58,8 +58,8 @@ func addSkillFlags(cmd *cobra.Command, order *loop.Order) {
 	cmd.Flags().StringVar(&order.Stage, "stage", "", "work as at the stage `NAME`, not the item's own")
 }
 
-// addBudgetFlag also makes cmd take one item.
-func addBudgetFlag(cmd *cobra.Command, order *loop.Order) {
+// addPacketFlag adds --budget, which is a packet's advice and limits no spending. It also makes cmd take one item.
+func addPacketFlag(cmd *cobra.Command, order *loop.Order) {
 	cmd.Flags().IntVar(&order.Budget, "budget", loop.DefaultBudget, "advise the agent to read about `N` tokens of background")
 	cmd.Args = cobra.MatchAll(exactly("ITEM"), func(*cobra.Command, []string) error {
 		if order.Budget < 1 {
@@ -76,7 +76,7 @@ func addSkillHarnessFlag(cmd *cobra.Command) *string {
 // dispatcher makes cmd a command that carries out an order.
 func (w *workLoop) dispatcher(cmd *cobra.Command, order *loop.Order) *cobra.Command {
 	choice := addSkillHarnessFlag(cmd)
-	addBudgetFlag(cmd, order)
+	addPacketFlag(cmd, order)
 	return w.inLoop(cmd, func(ctx context.Context, args []string) (err error) {
 		if order.Harness, err = w.integration(*choice); err != nil {
 			return err

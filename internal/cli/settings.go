@@ -2,8 +2,8 @@ package cli
 
 import (
 	"fmt"
+	"log/slog"
 	"os"
-	"text/tabwriter"
 
 	"github.com/spf13/cobra"
 
@@ -11,8 +11,15 @@ import (
 	"owenwork/internal/settings"
 )
 
+type settingsResult struct {
+	Exists       bool               `json:"exists"`
+	Path         string             `json:"path"`
+	Settings     []settings.Setting `json:"settings"`
+	Unrecognized []string           `json:"unrecognized"`
+}
+
 func newSettings() *cobra.Command {
-	var asJSON bool
+	var out printer
 	cmd := &cobra.Command{
 		Use:     "settings",
 		Short:   "Show this machine's settings, and where each comes from",
@@ -26,16 +33,13 @@ func newSettings() *cobra.Command {
 			for _, warning := range config.Warnings {
 				warn("%s", warning)
 			}
-			if asJSON {
-				return printJSON(map[string]any{
-					"path": config.Path, "exists": config.Exists, "settings": config.All,
-					"unrecognized": append([]string{}, config.Unknown...),
-				})
+			if out.json {
+				return printJSON(settingsResult{config.Exists, config.Path, config.All, append([]string{}, config.Unknown...)})
 			}
 			return printSettings(config)
 		},
 	}
-	addJSONFlag(cmd.Flags(), &asJSON)
+	out.addJSONFlag(cmd.Flags())
 	return cmd
 }
 
@@ -48,7 +52,7 @@ func printSettings(config *settings.Settings) error {
 	default:
 		fmt.Printf("%s (does not exist)\n\n", display.Text(config.Path))
 	}
-	table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
+	var rows [][]string
 	for _, setting := range config.All {
 		value := setting.Value
 		switch v := value.(type) {
@@ -57,14 +61,23 @@ func printSettings(config *settings.Settings) error {
 		case *int:
 			value = *v
 		}
-		fmt.Fprintf(table, "%s\t%s\t(%s)\n", setting.Key, display.Line(fmt.Sprint(value)), setting.Source)
+		rows = append(rows, []string{setting.Key, fmt.Sprint(value), fmt.Sprintf("(%s)", setting.Source)})
 	}
 	for _, key := range config.Unknown {
-		fmt.Fprintf(table, "%s\t-\t(unrecognized)\n", display.Line(key))
+		rows = append(rows, []string{key, "-", "(unrecognized)"})
 	}
-	return table.Flush()
+	return display.Table(os.Stdout, rows)
 }
 
-func warn(format string, args ...any) {
-	fmt.Fprintln(os.Stderr, "owenwork: warning:", display.Text(fmt.Sprintf(format, args...)))
+// loadSettings returns a runner's settings and its log, to which it has reported any warnings.
+func loadSettings(flags settings.Values) (*settings.Settings, *slog.Logger, error) {
+	config, err := settings.Load(flags)
+	if err != nil {
+		return nil, nil, err
+	}
+	log := slog.New(slog.NewTextHandler(os.Stderr, nil))
+	for _, warning := range config.Warnings {
+		log.Warn(warning)
+	}
+	return config, log, nil
 }

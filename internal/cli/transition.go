@@ -3,7 +3,6 @@ package cli
 import (
 	"context"
 	"fmt"
-	"os"
 
 	"github.com/spf13/cobra"
 
@@ -63,15 +62,4 @@ func (w *workLoop) moved(m loop.Moved, err error) error {
 	}
 	waitsFor(m.Gate)
 	return errReported
-}
-
-func position(p item.Position) string {
-	if p.State == item.Archived || p.State == item.Shipped || p.State == p.Stage {
-		return p.State
-	}
-	return p.State + ", at the stage " + p.Stage
-}
-
-func waitsFor(r *item.Request) {
-	fmt.Fprintf(os.Stderr, "Waiting for the %s %s: %s\n", display.Line(r.Kind), r.ID, display.Text(r.Question))
 }

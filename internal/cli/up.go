@@ -25,11 +25,12 @@ import (
 const capWithAgents = 5
 
 type upCommand struct {
+	printer
 	db, harness string
 	inputs      []string
 	cap         int
 	new, keep   bool
-	json, ui    bool
+	ui          bool
 	budget      budgetFlags
 }
 
@@ -50,7 +51,7 @@ failed or edited ones run again. It exits 0 only when the workflow is done.`,
 	}
 	addInputFlag(cmd, &c.inputs)
 	cmd.Flags().StringVar(&c.db, "db", "", "keep the work in the SQLite database at `PATH` (default $OWENWORK_DB, else "+localDB+")")
-	addJSONFlag(cmd.Flags(), &c.json)
+	c.addJSONFlag(cmd.Flags())
 	cmd.Flags().IntVar(&c.cap, "cap", max(runtime.NumCPU(), 3), "run at most `N` commands and agents at once; with --harness, the default is at least 5")
 	addHarnessFlag(cmd, &c.harness)
 	c.budget.add(cmd)

@@ -49,7 +49,7 @@ edited, as "init --repair --sync" does.`,
 	flags.BoolVar(&c.check, "check", false, "say what is installed and what is released, and change nothing")
 	flags.StringVar(&c.tag, "version", "", "install the release with this `TAG`, even an older one")
 	flags.BoolVar(&c.binaryOnly, "binary-only", false, "leave the project's files alone")
-	addJSONFlag(flags, &c.json)
+	c.addJSONFlag(flags)
 	return cmd
 }
 

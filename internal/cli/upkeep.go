@@ -25,7 +25,7 @@ type upkeep struct{ printer }
 
 // inProject gives cmd the --json flag and a body that runs in the nearest project.
 func (u *upkeep) inProject(cmd *cobra.Command, body func(context.Context, *project.Project, []string) error) *cobra.Command {
-	addJSONFlag(cmd.Flags(), &u.json)
+	u.addJSONFlag(cmd.Flags())
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		p, err := project.Find(".")
 		if errors.Is(err, project.ErrNotFound) {

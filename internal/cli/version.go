@@ -17,6 +17,6 @@ func newVersion() *cobra.Command {
 			return out.print(map[string]string{"version": release.Version()}, "owenwork version %s", release.Version())
 		},
 	}
-	addJSONFlag(cmd.Flags(), &out.json)
+	out.addJSONFlag(cmd.Flags())
 	return cmd
 }

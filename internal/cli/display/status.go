@@ -5,7 +5,6 @@ import (
 	"io"
 	"slices"
 	"strings"
-	"text/tabwriter"
 	"time"
 
 	"charm.land/lipgloss/v2"
@@ -178,25 +177,4 @@ func tails(b *strings.Builder, steps []protocol.StepStatus) {
 			fmt.Fprintf(b, "  %s %s\n", faint.Render("│"), line)
 		}
 	}
-}
-
-// Instances writes a table of instances.
-func Instances(w io.Writer, instances []protocol.Summary, now time.Time) {
-	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
-	fmt.Fprintln(table, "ID\tWORKFLOW\tSTATE\tSTEPS\tSTARTED")
-	for _, s := range instances {
-		fmt.Fprintf(table, "%s\t%s\t%s\t%d/%d\t%s ago\n", Line(s.Workflow), Line(s.Def+" "+s.Title), Line(string(s.State)),
-			s.StepsDone, s.StepCount, Duration(now.Sub(s.CreatedAt.Time())))
-	}
-	table.Flush()
-}
-
-// Workflows writes a table of published workflows.
-func Workflows(w io.Writer, workflows []protocol.Published) {
-	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
-	fmt.Fprintln(table, "WORKFLOW\tVERSION\tSTEPS\tTITLE")
-	for _, p := range workflows {
-		fmt.Fprintf(table, "%s\t%d\t%d\t%s\n", Line(p.Name), p.Version, p.Steps, Line(p.Title))
-	}
-	table.Flush()
 }

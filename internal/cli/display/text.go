@@ -1,4 +1,4 @@
-// Package display shows instances and their progress to a person.
+// Package display shows instances, progress and tables to a person, and makes others' text safe for a terminal.
 package display
 
 import (

@@ -72,18 +72,28 @@ func (s *Suite) file(c Case, kind string) string {
 }
 
 type packet struct {
-	SchemaVersion int             `json:"schema_version"`
-	Skill         string          `json:"skill"`
-	Case          string          `json:"eval_case"`
-	Prompt        string          `json:"prompt"`
-	Expected      map[string]bool `json:"expected"`
-	SkillDir      string          `json:"skill_dir"`
-	Output        packetOutput    `json:"output"`
+	SchemaVersion int          `json:"schema_version"`
+	Skill         string       `json:"skill"`
+	Case          string       `json:"eval_case"`
+	Prompt        string       `json:"prompt"`
+	Flags         []string     `json:"eval_flags"`
+	SkillDir      string       `json:"skill_dir"`
+	Output        packetOutput `json:"output"`
 }
 
 type packetOutput struct {
 	Schema string `json:"schema"`
 	Path   string `json:"path"`
+}
+
+// flags names all that any case asks of an agent. What one case expects is its answer, so no packet has that.
+func (s *Suite) flags() []string {
+	flags := []string{}
+	for _, c := range s.Cases {
+		flags = slices.AppendSeq(flags, maps.Keys(c.Expected))
+	}
+	slices.Sort(flags)
+	return slices.DeleteFunc(slices.Compact(flags), func(flag string) bool { return flag == schemaFlag })
 }
 
 // A Task is a case that waits for an agent. Its paths are absolute.
@@ -106,7 +116,7 @@ func (s *Suite) Emit() ([]Task, error) {
 			Skill:         s.skill.Name,
 			Case:          c.ID,
 			Prompt:        c.Prompt,
-			Expected:      c.Expected,
+			Flags:         s.flags(),
 			SkillDir:      s.skill.Path(""),
 			Output:        packetOutput{s.skill.Path(s.skill.Outputs.Schema), output},
 		})
