@@ -1,6 +1,8 @@
 package e2e
 
 import (
+	"encoding/json"
+	"fmt"
 	"os"
 	"path/filepath"
 	"syscall"
@@ -8,6 +10,7 @@ import (
 	"time"
 
 	"owenwork/internal/protocol"
+	"owenwork/internal/runner/proxy"
 )
 
 const worktreeJob = `
@@ -27,6 +30,26 @@ func TestAConductedAgentIsSentToItsWorktree(t *testing.T) {
 	check(t, os.WriteFile(filepath.Join(dir, "patch"), []byte("fixed"), 0o600))
 	agent.call("submit", `{"path": "patch", "value": {}}`, "green")
 	if got := s.git("show", "owenwork/"+name+":patch"); got != "fixed" {
+		t.Errorf("the branch has %q", got)
+	}
+}
+
+func TestAConductorThatWorksAnOrderItselfIsSentToItsWorktree(t *testing.T) {
+	t.Parallel()
+	s := newSandbox(t)
+	s.commitAll()
+	h := s.serve()
+	id := h.begin(worktreeJob)
+	c := s.conduct("--origin", h.origin, "--no-stamp")
+	var batch proxy.Batch
+	check(t, json.Unmarshal([]byte(c.result(c.begin("whats_next", "{}"))), &batch))
+	packet := batch.Orders[0].Packet
+	if want := filepath.Join(s.dir, ".owenwork", "worktrees", id[:11]); packet.Workdir != want {
+		t.Fatalf("the conductor is sent to %q, want %q", packet.Workdir, want)
+	}
+	check(t, os.WriteFile(filepath.Join(packet.Workdir, "patch"), []byte("fixed"), 0o600))
+	c.call("submit", fmt.Sprintf(`{"workflow": %q, "run": %q, "path": "patch", "value": {}}`, id, packet.Run), "green")
+	if got := s.git("show", "owenwork/"+id[:11]+":patch"); got != "fixed" {
 		t.Errorf("the branch has %q", got)
 	}
 }

@@ -84,6 +84,7 @@ func (h *Hub) handout(f *store.Flow, run *engine.Run) protocol.Handout {
 		Advisory:   protocol.Advisory{Model: order.Model},
 		SubmitHint: "submit " + strings.Join(order.Outputs, ", "),
 		Worker:     order.Worker, Def: f.Def().Name, DefDigest: order.DefDigest, PickupMs: h.pickup.Milliseconds(),
+		Workdir: order.Workdir, Worktree: order.Worktree,
 	}
 	for _, owed := range order.Owes {
 		handout.ExpectedOutputs = append(handout.ExpectedOutputs, protocol.ExpectedOutput{Path: owed.Path, Schema: owed.Schema, Collection: owed.Collection})

@@ -76,6 +76,9 @@ type Handout struct {
 	DefDigest string `json:"defDigest,omitempty"`
 	// PickupMs is how long the hub waits for first contact.
 	PickupMs int64 `json:"pickupMs,omitempty"`
+	// These are as in [Order], for a conductor that works the order itself.
+	Workdir  string   `json:"workdir,omitempty"`
+	Worktree Worktree `json:"worktree,omitzero"`
 }
 
 // Ref names the order's run.

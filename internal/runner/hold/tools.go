@@ -86,8 +86,7 @@ func (t tools) submit(ctx context.Context, call mcpserver.Call) (any, error) {
 	if err = cmp.Or(args.Fits(order), err); err != nil {
 		return nil, err
 	}
-	_, tree, err := t.enter(ctx, order)
-	if err = cmp.Or(err, tree.Commit(ctx, order)); err != nil {
+	if err := worktree.Save(ctx, order, t.Log); err != nil {
 		return nil, err
 	}
 	req.Holder = t.Holder

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"owenwork/internal/protocol"
+	"owenwork/internal/runner/worktree"
 )
 
 // gather sweeps until it has something to tell a conductor, or wait is over. It sweeps at
@@ -50,6 +51,14 @@ func (s *sweeper) dispatchConducted(ctx context.Context, orders []protocol.Hando
 
 // lend passes a job to the conductor.
 func (s *sweeper) lend(ctx context.Context, j *job) error {
+	// No tool of a hold will tell the conductor where to work.
+	if l := j.loan; s.desk.NoStamp && !l.command {
+		order := protocol.Order{Workdir: l.Workdir, Worktree: l.Worktree}
+		if _, err := worktree.Enter(ctx, &order, s.log); err != nil {
+			return s.refuse(ctx, j, err)
+		}
+		l.Workdir = order.Workdir
+	}
 	if err := s.desk.lend(j.loan); err != nil {
 		return s.refuse(ctx, j, err)
 	}

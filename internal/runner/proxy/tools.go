@@ -11,6 +11,7 @@ import (
 	"owenwork/internal/runner/hold"
 	"owenwork/internal/runner/lease"
 	"owenwork/internal/runner/mcpserver"
+	"owenwork/internal/runner/worktree"
 )
 
 const (
@@ -25,7 +26,8 @@ func (c *Conductor) Tools() []mcpserver.Tool {
 	return []mcpserver.Tool{{
 		Name: "whats_next",
 		Description: "Wait for work. Each entry of `orders` names an agent: start that subagent, in a later turn than this one " +
-			"and within two minutes. Each entry of `commands` has a line to run in a shell. Other commands run by themselves while this waits.",
+			"and within two minutes. For one with a `packet` instead, work only in its `workdir`, if it has one. " +
+			"Each entry of `commands` has a line to run in a shell. Other commands run by themselves while this waits.",
 		Schema: `{"type":"object","properties":{"wait_ms":{"type":"integer","minimum":0,"description":"How long to wait. The default is 25000."}}}`,
 		Run:    c.whatsNext,
 	}, {
@@ -105,6 +107,11 @@ func (c *Conductor) deliver(ctx context.Context, run protocol.RunRef, work hold.
 	}
 	if err != nil {
 		return nil, err
+	}
+	if held.Lease.Claimed {
+		if err := worktree.Save(ctx, held.Order, c.desk.log); err != nil {
+			return nil, err
+		}
 	}
 	resp, err := c.Submit(ctx, req)
 	if err != nil {

@@ -162,6 +162,18 @@ func (t *Tree) Commit(ctx context.Context, order *protocol.Order) error {
 	return nil
 }
 
+// Save is [Tree.Commit] for a caller that has not entered the worktree. It does nothing for a nil order.
+func Save(ctx context.Context, order *protocol.Order, log *slog.Logger) error {
+	if order == nil {
+		return nil
+	}
+	tree, err := Enter(ctx, new(*order), log)
+	if err != nil {
+		return err
+	}
+	return tree.Commit(ctx, order)
+}
+
 func (t *Tree) commit(ctx context.Context, order *protocol.Order) error {
 	lock, err := t.lock()
 	if err != nil {
