@@ -112,12 +112,7 @@ func fullStore(l *lab) []figure {
 func (l *lab) fullStore(store string, empty func() database) figure {
 	h := l.serve(empty(), trueSteps(shortChain, true))
 	defer h.stop()
-	h.publish("name: finished\nsteps:\n" + trueSteps(1, false))
-	h.publish("name: waiting\ninputs: [{name: go, seedOwed: true}]\nsteps: [{name: step, consumes: [go], produces: [out]}]\n")
-	filling := h.hire(&crew{workflow: "finished", last: lastStep(1)}, workers, 1)
-	filling.run(finishedInstances)
-	filling.start("waiting", waitingInstances)
-	filling.dismiss()
+	h.fill(finishedInstances, waitingInstances)
 
 	full := func(length, workers int) (func(int), func()) {
 		c := h.hire(&crew{workflow: "w", last: lastStep(length)}, workers, 1)
@@ -132,4 +127,14 @@ func (l *lab) fullStore(store string, empty func() database) figure {
 		target:   "within 1.5x",
 		holds:    ratio <= 1.5,
 	}
+}
+
+// fill stores so many instances that are done, and so many that wait for an input.
+func (h *hub) fill(finished, waiting int) {
+	h.publish("name: finished\nsteps:\n" + trueSteps(1, false))
+	h.publish("name: waiting\ninputs: [{name: go, seedOwed: true}]\nsteps: [{name: step, consumes: [go], produces: [out]}]\n")
+	c := h.hire(&crew{workflow: "finished", last: lastStep(1)}, workers, 1)
+	defer c.dismiss()
+	c.run(finished)
+	c.start("waiting", waiting)
 }

@@ -56,18 +56,13 @@ func (l *lab) site(instances, elements int) *site {
 	h := l.serve(db, mapAndReduce)
 	client := h.connect()
 	defer client.Close()
-	h.publish("name: finished\nsteps:\n" + trueSteps(1, false))
-	h.publish("name: waiting\ninputs: [{name: go, seedOwed: true}]\nsteps: [{name: step, consumes: [go], produces: [out]}]\n")
-	c := h.hire(&crew{workflow: "finished", last: lastStep(1)}, workers, 1)
-	c.run(instances * 7 / 10)
-	c.start("waiting", instances*3/10)
-	c.dismiss()
+	h.fill(instances*7/10, instances*3/10)
 
 	members := make([]json.RawMessage, elements)
 	for i := range members {
 		members[i] = fmt.Appendf(nil, `{"n":%d}`, i)
 	}
-	c = h.hire(&crew{workflow: "w", last: "sum", members: members}, workers, 1)
+	c := h.hire(&crew{workflow: "w", last: "sum", members: members}, workers, 1)
 	c.run(1)
 	c.dismiss()
 	mapped := must(client.Instances(ctx, 1)).Instances[0].Workflow

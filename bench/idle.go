@@ -4,9 +4,7 @@ import (
 	"bufio"
 	"bytes"
 	"fmt"
-	"io"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strconv"
 	"strings"
@@ -72,18 +70,6 @@ func idle(l *lab) []figure {
 		})
 	}
 	return figures
-}
-
-func background(cmd *exec.Cmd) (stop func()) {
-	check(cmd.Start())
-	return func() {
-		check(cmd.Process.Signal(syscall.SIGTERM))
-		check(cmd.Wait())
-	}
-}
-
-func firstLine(r io.Reader) string {
-	return strings.TrimSpace(must(bufio.NewReader(r).ReadString('\n')))
 }
 
 // residentMiB includes the pages of the binary, although its processes share them.

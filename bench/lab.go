@@ -1,12 +1,16 @@
 package main
 
 import (
+	"bufio"
 	"bytes"
 	"fmt"
+	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
+	"strings"
+	"syscall"
 	"time"
 )
 
@@ -71,3 +75,15 @@ func (l *lab) medians(measures ...func() time.Duration) []time.Duration {
 }
 
 func millis(d time.Duration) string { return fmt.Sprintf("%.2f ms", d.Seconds()*1000) }
+
+func background(cmd *exec.Cmd) (stop func()) {
+	check(cmd.Start())
+	return func() {
+		check(cmd.Process.Signal(syscall.SIGTERM))
+		check(cmd.Wait())
+	}
+}
+
+func firstLine(r io.Reader) string {
+	return strings.TrimSpace(must(bufio.NewReader(r).ReadString('\n')))
+}

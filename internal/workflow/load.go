@@ -11,8 +11,8 @@ import (
 	"slices"
 )
 
-// Parse compiles the text of a workflow that needs no other file. The file's
-// name is used only in the error, which is an [ErrorList].
+// Parse compiles the text of a workflow that needs no other file, as tests do.
+// The file's name is used only in the error, which is an [ErrorList].
 func Parse(file string, data []byte) (*Def, error) {
 	return ParseWith(file, data, nil, func(string) *Def { return nil })
 }
