@@ -6,7 +6,6 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
-	"strings"
 	"syscall"
 	"testing"
 
@@ -41,14 +40,9 @@ func TestAConductorsProxyPrintsOnlyJSONRPCAndAnswersBeforeItExits(t *testing.T) 
 	wakes := len(hub.Calls("wake"))
 	parked := c.begin("whats_next", `{"wait_ms":600000}`)
 	hub.AwaitCalls("wake", wakes+1)
-	check(t, c.stdin.Close())
-	c.exits(0).says(`"typo.*is not a setting`)
+	c.hangUp(0)
+	c.says(`"typo.*is not a setting`)
 	c.answer(parked)
-	for line := range strings.Lines(c.stdout.String()) {
-		if !json.Valid([]byte(line)) || !strings.HasPrefix(line, `{"jsonrpc":"2.0"`) {
-			t.Errorf("it printed %q", line)
-		}
-	}
 }
 
 func TestAConductorRunsACommandThatIsRoutedToIt(t *testing.T) {

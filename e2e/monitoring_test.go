@@ -17,13 +17,6 @@ import (
 	"owenwork/internal/protocol"
 )
 
-func (p *process) printed(want string) {
-	p.s.t.Helper()
-	if got := p.stdout.String(); got != want {
-		p.s.t.Fatalf("%q printed %.500q, want %.500q", p.cmd.Args[1:], got, want)
-	}
-}
-
 func TestFollowingALogAcrossAHubsRestart(t *testing.T) {
 	t.Parallel()
 	s := newSandbox(t)

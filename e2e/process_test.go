@@ -127,3 +127,10 @@ func (s *sandbox) status(id string) (status protocol.Status) {
 	s.run(0, "flow", "status", id, "--json").decode(&status)
 	return status
 }
+
+func (p *process) printed(want string) {
+	p.s.t.Helper()
+	if got := p.stdout.String(); got != want {
+		p.s.t.Fatalf("%q printed %.500q, want %.500q", p.cmd.Args[1:], got, want)
+	}
+}

@@ -15,30 +15,6 @@ import (
 	"owenwork/internal/protocol"
 )
 
-func (m *machine) put(name, text string) {
-	m.Helper()
-	m.check(os.WriteFile(filepath.Join(m.dir, name), []byte(text), 0o600))
-}
-
-// up runs a workflow until it stops, and returns where it stands.
-func (m *machine) up(args ...string) (status protocol.Status) {
-	m.Helper()
-	out, _ := m.command("owenwork", append([]string{"up", "--json"}, args...)...).Output() // it exits 1 unless it is done
-	var result struct{ Workflow string }
-	m.check(json.Unmarshal(out, &result))
-	m.check(json.Unmarshal([]byte(m.owenwork("flow", "status", result.Workflow, "--json", "--db", ".owenwork/hub.db")), &status))
-	return status
-}
-
-func (m *machine) wantIn(text string, wants ...string) {
-	m.Helper()
-	for _, want := range wants {
-		if !strings.Contains(text, want) {
-			m.Errorf("%q is missing from:\n%s", want, text)
-		}
-	}
-}
-
 // oneStep is a workflow whose agent has one attempt, with more keys for its step.
 func (m *machine) oneStep(keys string) string {
 	m.put("one.yaml", "name: one\nsteps:\n  - {name: work, body: Do it., produces: [result], maxAttempts: 1, "+keys+"}\n")
@@ -288,26 +264,6 @@ func TestTheBagsMCPServersAreStartedAndAllowed(t *testing.T) {
 		t.Fatalf("it stopped at %+v", status.Steps)
 	}
 	m.wantIn(results[0], m.instance)
-}
-
-func TestAnAgentEditsItsWorktreeAndNotTheCheckout(t *testing.T) {
-	// Only Claude Code's shell keeps its directory.
-	for cli, top := range map[string]string{"claude": "../top", "codex": "top"} {
-		t.Run(cli, func(t *testing.T) {
-			m := newMachine(t)
-			m.provide(cli, func(t turn) act {
-				return []act{{path: "sub/made", text: "x"}, {shell: "cd sub"}, {path: top, text: "x"}, {answer: done}}[len(t.results)]
-			})
-			m.put("one.yaml", "name: one\nx: {owenwork: {worktree: instance}}\nsteps: [{name: work, body: Do it., produces: [result]}]")
-			m.output(m.command("sh", "-c", "mkdir sub && touch sub/old && git init -q && git add . && git -c user.name=t -c user.email=t@example.com commit -qm first"))
-			status := m.up("one.yaml", "--harness", cli)
-			changed := m.output(m.command("git", "log", "--all", "--not", "HEAD", "--name-only", "--format="))
-			m.wantIn(changed, "sub/made\ntop")
-			if dirty := m.output(m.command("git", "status", "--porcelain")); !status.Done || dirty != "" {
-				t.Errorf("it ended at %+v, with these changes to the checkout: %s", status.Steps, dirty)
-			}
-		})
-	}
 }
 
 func TestTheFixExampleStartsNoAgentWhenTheTestsPass(t *testing.T) {

@@ -15,6 +15,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"owenwork/e2e/rig"
+	"owenwork/internal/protocol"
 	"owenwork/internal/runner/proxy"
 )
 
@@ -126,5 +127,29 @@ func (m *machine) conduct() (next func(wait time.Duration) proxy.AgentOrder) {
 			m.Fatalf("whats_next answered %s", text)
 		}
 		return batch.Orders[0]
+	}
+}
+
+func (m *machine) put(name, text string) {
+	m.Helper()
+	m.check(os.WriteFile(filepath.Join(m.dir, name), []byte(text), 0o600))
+}
+
+// up runs a workflow until it stops, and returns where it stands.
+func (m *machine) up(args ...string) (status protocol.Status) {
+	m.Helper()
+	out, _ := m.command("owenwork", append([]string{"up", "--json"}, args...)...).Output() // it exits 1 unless it is done
+	var result struct{ Workflow string }
+	m.check(json.Unmarshal(out, &result))
+	m.check(json.Unmarshal([]byte(m.owenwork("flow", "status", result.Workflow, "--json", "--db", ".owenwork/hub.db")), &status))
+	return status
+}
+
+func (m *machine) wantIn(text string, wants ...string) {
+	m.Helper()
+	for _, want := range wants {
+		if !strings.Contains(text, want) {
+			m.Errorf("%q is missing from:\n%s", want, text)
+		}
 	}
 }

@@ -29,3 +29,23 @@ func TestClaudeCodeEditsItsWorktreeAndNotTheCheckoutAroundIt(t *testing.T) {
 		t.Error("it was allowed to write in the checkout")
 	}
 }
+
+func TestAnAgentEditsItsWorktreeAndNotTheCheckout(t *testing.T) {
+	// Only Claude Code's shell keeps its directory.
+	for cli, top := range map[string]string{"claude": "../top", "codex": "top"} {
+		t.Run(cli, func(t *testing.T) {
+			m := newMachine(t)
+			m.provide(cli, func(t turn) act {
+				return []act{{path: "sub/made", text: "x"}, {shell: "cd sub"}, {path: top, text: "x"}, {answer: done}}[len(t.results)]
+			})
+			m.put("one.yaml", "name: one\nx: {owenwork: {worktree: instance}}\nsteps: [{name: work, body: Do it., produces: [result]}]")
+			m.output(m.command("sh", "-c", "mkdir sub && touch sub/old && git init -q && git add . && git -c user.name=t -c user.email=t@example.com commit -qm first"))
+			status := m.up("one.yaml", "--harness", cli)
+			changed := m.output(m.command("git", "log", "--all", "--not", "HEAD", "--name-only", "--format="))
+			m.wantIn(changed, "sub/made\ntop")
+			if dirty := m.output(m.command("git", "status", "--porcelain")); !status.Done || dirty != "" {
+				t.Errorf("it ended at %+v, with these changes to the checkout: %s", status.Steps, dirty)
+			}
+		})
+	}
+}

@@ -1,36 +1,86 @@
 package protocol
 
-import "context"
+import (
+	"context"
+	"encoding/json"
+)
 
-// Seal returns the path of the collection that the order owes, or "" if it owes none or is nil.
-func (o *Order) Seal() string {
-	if o != nil {
-		for _, owed := range o.Owes {
-			if owed.Collection {
-				return owed.Path
-			}
-		}
-	}
-	return ""
+// A Cause says why an order is handed back, which decides whether that counts
+// against it. With none, it counts if the order had first contact.
+type Cause string
+
+// The causes of a release.
+const (
+	// Interrupted is a stop that someone asked for. It never counts.
+	Interrupted Cause = "interrupted"
+	// Crashed is a worker that died or could not start. It always counts.
+	Crashed Cause = "crashed"
+)
+
+// ReleaseRequest hands back one run, or with Session all that the session holds.
+type ReleaseRequest struct {
+	Workflow string `json:"workflow,omitempty"`
+	Run      string `json:"run,omitempty"`
+	Session  string `json:"session,omitempty"`
+	Reason   string `json:"reason,omitempty"`
+	Cause    Cause  `json:"cause,omitempty"` // ours
 }
 
-// Over reports whether the run has ended: it was closed, or an input changed under it.
-func (r *SubmitResponse) Over() bool { return r.Closed || r.Outcome == BornRejected }
-
-// GetOrder fetches a run's order and renews its lease. It answers for an ended run too.
-func (c *Client) GetOrder(ctx context.Context, req ContactRequest) (*GetOrderResponse, error) {
-	return post[GetOrderResponse](ctx, c, "/api/get_order", req)
+// ReleaseResponse answers the release of one run.
+type ReleaseResponse struct {
+	Reply
+	Released bool   `json:"released"`
+	Reason   string `json:"reason,omitempty"`
+	Workflow string `json:"workflow,omitempty"`
+	Run      string `json:"run,omitempty"`
 }
 
-// Heartbeat renews a lease, and fails if it has ended.
-func (c *Client) Heartbeat(ctx context.Context, req ContactRequest) error {
-	_, err := post[Reply](ctx, c, "/api/heartbeat", req)
-	return err
+// DrainResponse answers the release of a session.
+type DrainResponse struct {
+	Reply
+	Released []RunRef `json:"released"`
 }
 
-// Submit pays one owed path.
-func (c *Client) Submit(ctx context.Context, req SubmitRequest) (*SubmitResponse, error) {
-	return post[SubmitResponse](ctx, c, "/api/submit", req)
+// AlarmRequest (ours) sets when an idle trigger is due: that of the run's step,
+// or for an operator that of the named step. With no time, it clears the alarm.
+type AlarmRequest struct {
+	RunRef
+	Step string `json:"step,omitempty"`
+	At   Millis `json:"at,omitempty"`
+	// RequestID keeps a late repeat from undoing a later alarm.
+	RequestID string `json:"request_id,omitempty"`
+}
+
+// RejectRequest sends back an input of the run, or the artifact that it judges.
+// It is also the request of skip, for an owed path, and of retract, for an element.
+type RejectRequest struct {
+	RunRef
+	Path string `json:"path"`
+	Text string `json:"text"`
+}
+
+// AskRequest holds an owed path until a person answers.
+type AskRequest struct {
+	RunRef
+	Path     string          `json:"path"`
+	Question string          `json:"question"`
+	Context  json.RawMessage `json:"context,omitempty"`
+}
+
+// FailRequest (ours) ends a run that has no value to submit.
+type FailRequest struct {
+	RunRef
+	Text string `json:"text"`
+	// Limited says that a provider's limit was the cause, and ResetAt when it lifts, if known.
+	Limited bool   `json:"limited,omitempty"`
+	ResetAt Millis `json:"resetAt,omitempty"`
+}
+
+// Ack answers a request that changes an artifact. Closed is about the caller's run.
+type Ack struct {
+	Reply
+	OK     bool `json:"ok"`
+	Closed bool `json:"closed,omitempty"`
 }
 
 // Release hands one run back.
@@ -54,12 +104,7 @@ func (c *Client) Ask(ctx context.Context, req AskRequest) (*Ack, error) {
 	return post[Ack](ctx, c, "/api/ask", req)
 }
 
-// Emit adds members to a run's collection ahead of its seal. Like the next three, it is only on our hub.
-func (c *Client) Emit(ctx context.Context, req EmitRequest) (*EmitResponse, error) {
-	return post[EmitResponse](ctx, c, "/api/emit", req)
-}
-
-// Skip says that a run will not build a path that it owes.
+// Skip says that a run will not build a path that it owes. Like the next two, it is only on our hub.
 func (c *Client) Skip(ctx context.Context, req RejectRequest) (*Ack, error) {
 	return post[Ack](ctx, c, "/api/skip", req)
 }

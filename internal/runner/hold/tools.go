@@ -51,29 +51,26 @@ func (t tools) order(ctx context.Context) (*protocol.Order, error) {
 
 func (t tools) getOrder(ctx context.Context, _ mcpserver.Call) (any, error) {
 	order, err := t.order(ctx)
+	if err != nil {
+		return nil, err
+	}
 	text := "Do what the prompt says, then call submit for each path in owes."
 	if seal := order.Seal(); seal != "" {
 		text += fmt.Sprintf(" %s is a collection: submit its elements as members.", seal)
 	}
-	order, tree, treeErr := t.enter(ctx, order)
-	if err = cmp.Or(err, treeErr); tree != nil {
-		text += " Read, edit and run commands only in this order's git worktree, " + order.Workdir + "; submit commits what you change there."
+	if order != nil {
+		order = new(*order) // entering changes it, and calls run at once
+		if tree, err := worktree.Enter(ctx, order, t.Log); err != nil {
+			return nil, err
+		} else if tree != nil {
+			text += " Read, edit and run commands only in this order's git worktree, " + order.Workdir + "; submit commits what you change there."
+		}
 	}
 	return struct {
 		protocol.RunRef
 		Order *protocol.Order `json:"order"`
 		Text  string          `json:"text"`
-	}{t.Run, order, text}, err
-}
-
-// enter returns the order with its workdir in its worktree, if it has one.
-func (t tools) enter(ctx context.Context, order *protocol.Order) (*protocol.Order, *worktree.Tree, error) {
-	if order == nil {
-		return nil, nil, nil
-	}
-	moved := *order
-	tree, err := worktree.Enter(ctx, &moved, t.Log)
-	return &moved, tree, err
+	}{t.Run, order, text}, nil
 }
 
 func (t tools) submit(ctx context.Context, call mcpserver.Call) (any, error) {

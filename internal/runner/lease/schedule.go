@@ -56,7 +56,7 @@ func (s schedule) renewed(now time.Time) schedule {
 func (s schedule) failed(now time.Time, retryAfter time.Duration, luck float64) (schedule, error) {
 	s.tried = now
 	s.failures++
-	s.pause = max(Backoff(s.failures, s.interval, luck), retryAfter)
+	s.pause = max(backoff(s.failures, s.interval, luck), retryAfter)
 	if s.ttl == 0 {
 		return s, nil
 	}

@@ -37,12 +37,12 @@ func Sleep(ctx context.Context, d time.Duration) bool {
 // Pause returns how long to leave a hub alone after err, its nth failure in a row.
 // That is at most limit, unless the hub asked for more.
 func Pause(n int, limit time.Duration, err error) time.Duration {
-	return max(Backoff(n, limit, rand.Float64()), protocol.RetryAfter(err))
+	return max(backoff(n, limit, rand.Float64()), protocol.RetryAfter(err))
 }
 
-// Backoff returns the pause after the nth failure in a row: doubling up to limit,
+// backoff returns the pause after the nth failure in a row: doubling up to limit,
 // less up to a fifth of it, as luck in [0, 1) decides.
-func Backoff(n int, limit time.Duration, luck float64) time.Duration {
+func backoff(n int, limit time.Duration, luck float64) time.Duration {
 	pause := min(firstBackoff<<min(n-1, 16), maxBackoff, limit)
 	return pause - time.Duration(float64(pause)*luck/5)
 }

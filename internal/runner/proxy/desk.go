@@ -2,7 +2,6 @@ package proxy
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -12,7 +11,6 @@ import (
 	"owenwork/internal/protocol"
 	"owenwork/internal/runner/agentfile"
 	"owenwork/internal/runner/bundle"
-	"owenwork/internal/runner/lease"
 	"owenwork/internal/runner/state"
 )
 
@@ -154,8 +152,7 @@ func (d *desk) review(ctx context.Context) {
 		return lapsed || stage == state.Left || stage == state.Gone
 	})
 	for _, run := range left {
-		claim := lease.Claim{Client: d.cfg.Client, Run: run}
-		if err := claim.Release(ctx, "", "its hold has ended"); err != nil && !errors.Is(err, lease.ErrForbidden) {
+		if err := d.release(ctx, run, "", "its hold has ended"); err != nil {
 			d.log.Warn("cannot hand back an order whose hold has ended", "order", run, "error", err)
 		}
 	}

@@ -9,6 +9,7 @@ package proxy
 import (
 	"context"
 	"crypto/rand"
+	"errors"
 	"fmt"
 	"log/slog"
 	"net/http"
@@ -169,6 +170,15 @@ func (p *Proxy) announce(ctx context.Context) error {
 	})
 	if protocol.StatusOf(err) != 0 {
 		p.log.Warn("the hub did not take this proxy's presence", "error", err)
+	}
+	return err
+}
+
+// release hands an order back. One that someone else has taken over is no longer ours to worry about.
+func (p *Proxy) release(ctx context.Context, run protocol.RunRef, cause protocol.Cause, reason string) error {
+	err := lease.Claim{Client: p.cfg.Client, Run: run}.Release(ctx, cause, reason)
+	if errors.Is(err, lease.ErrForbidden) {
+		return nil
 	}
 	return err
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
-	mathrand "math/rand/v2"
 	"net/http"
 	"time"
 
@@ -74,7 +73,7 @@ func (s *sweeper) pause(ctx context.Context, err error, failures int) int {
 		s.rest(ctx)
 		return 0
 	default:
-		pause := max(lease.Backoff(failures+1, maxErrorPause, mathrand.Float64()), protocol.RetryAfter(err))
+		pause := lease.Pause(failures+1, maxErrorPause, err)
 		s.log.Warn("cannot get work", "error", err, "retry", pause.Round(time.Millisecond))
 		lease.Sleep(ctx, pause)
 	}
@@ -227,8 +226,7 @@ func (s *sweeper) dispatch(ctx context.Context, jobs []*job) error {
 // handBack stops at the first failure: the rest would fare no better, and lapse at the hub in any case.
 func (s *sweeper) handBack(ctx context.Context, jobs []*job, cause protocol.Cause, reason string) error {
 	for _, j := range jobs {
-		claim := lease.Claim{Client: s.cfg.Client, Run: j.run}
-		if err := claim.Release(ctx, cause, reason); err != nil && !errors.Is(err, lease.ErrForbidden) {
+		if err := s.release(ctx, j.run, cause, reason); err != nil {
 			return err
 		}
 	}
