@@ -65,6 +65,19 @@ func affordable(f *store.Flow, step *workflow.Step) bool {
 		return true
 	}
 	_, ok := account(f).Share(1, f.Spending().Steps[step.Name].Dearest)
+	if !ok {
+		f.Root().Spending().Ample = false
+	}
+	return ok
+}
+
+// ample reports whether every step of f's family is [affordable].
+func ample(f *store.Flow) bool {
+	var dearest budget.Amount
+	for _, m := range f.Family() {
+		dearest = dearest.Max(m.Spending().Dearest)
+	}
+	_, ok := account(f).Share(1, dearest)
 	return ok
 }
 
@@ -103,8 +116,14 @@ func contenders(f *store.Flow) (n int) {
 
 // offerBudgeted brings the offers of agent steps up to date, because any
 // run of the family, by starting or ending, changes what the others can have.
+// While there was and is enough for any of them, that changes no offer.
 func (h *Hub) offerBudgeted(tx *store.Tx, f *store.Flow) {
 	if f.Root().Budget.IsZero() {
+		return
+	}
+	spending := f.Root().Spending()
+	was := spending.Ample
+	if spending.Ample = ample(f); was && spending.Ample {
 		return
 	}
 	for _, m := range f.Family() {

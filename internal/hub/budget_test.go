@@ -203,3 +203,15 @@ func TestOrdersNameTheirWorktrees(t *testing.T) {
 		equal(b, status.Branches[2], protocol.Branch{Branch: own + "-tests-1", Key: "tests[1]", Label: "Test1", State: protocol.StepDone})
 	}, callee)
 }
+
+func TestAStepThatAnotherHubWithdrewIsOfferedWhenTheBudgetIsRaised(t *testing.T) {
+	scenario(t, fixAgent+"- {name: tidy, produces: [tidied], body: Tidy it.}\n", func(b *bench) {
+		b.allow(usd(1))
+		run := ok(b.hub.WhatsNext(b.ctx, runner, protocol.WhatsNextRequest{Claim: true, Limit: 1}))(b).Orders[0]
+		other := ok(hub.Open(b.ctx, hub.InBubble(b.db)))(b)
+		defer other.Close()
+		ok(other.Usage(b.ctx, runner, protocol.UsageRequest{RunRef: protocol.RunRef{Workflow: b.id, Run: run.Run}, Used: usd(1)}))(b)
+		b.allow(usd(10))
+		equal(b, len(b.claim(protocol.WhatsNextRequest{Claim: true, Limit: 1})), 1)
+	})
+}

@@ -107,6 +107,7 @@ func (tx *Tx) merge(f *Flow, n *news) {
 			charged[old] = old.Charge()
 		}
 	}
+	spending.Ample = false // the other process may have withdrawn offers
 	f.Merge(n.saved())
 	tx.take(f, n)
 	for run, before := range charged {

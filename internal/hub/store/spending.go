@@ -16,6 +16,10 @@ type Spending struct {
 	Ended budget.Amount
 	Steps map[string]StepSpending
 	Live  []*Run
+	// Dearest is the most that an ended run has reported.
+	Dearest budget.Amount
+	// Ample, on a root, says that the budget is known to keep no step of the family from being offered.
+	Ample bool
 
 	seen int
 }
@@ -48,7 +52,7 @@ func (s *Spending) charge(run *Run, before budget.Amount) {
 	}
 	step := s.Steps[run.Step]
 	s.Steps[run.Step] = StepSpending{step.Ended.Minus(before).Plus(run.Charge()), step.Dearest.Max(run.Meter.Used)}
-	s.Ended = s.Ended.Minus(before).Plus(run.Charge())
+	s.Ended, s.Dearest = s.Ended.Minus(before).Plus(run.Charge()), s.Dearest.Max(run.Meter.Used)
 }
 
 // Report records a run's running total, which never falls. The run may have ended.
