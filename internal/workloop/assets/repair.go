@@ -43,30 +43,29 @@ func (r *repair) report(name, action, note string) {
 // Repair restores a project's directories, seeds and assets. It returns what it
 // changed, also when it fails halfway; running it again finishes the job.
 func Repair(ctx context.Context, p *project.Project, reach Reach) ([]Change, error) {
-	unlock, err := p.Lock(ctx, project.AssetsLock)
+	r := &repair{Project: p, reach: reach}
+	return r.run(ctx, r.seeds, r.gitRules, r.pins, func() error { return r.assets("") }, r.version)
+}
+
+// RepairSkills is [Repair] for the bundled skills alone.
+func RepairSkills(ctx context.Context, p *project.Project, reach Reach) ([]Change, error) {
+	r := &repair{Project: p, reach: reach}
+	return r.run(ctx, func() error { return r.assets("skills/") })
+}
+
+// run takes steps under the assets' lock, until one fails.
+func (r *repair) run(ctx context.Context, steps ...func() error) ([]Change, error) {
+	unlock, err := r.Lock(ctx, project.AssetsLock)
 	if err != nil {
 		return nil, err
 	}
 	defer unlock()
-	r := &repair{Project: p, reach: reach}
-	for _, step := range []func() error{r.seeds, r.gitRules, r.pins, func() error { return r.assets("") }, r.version} {
+	for _, step := range steps {
 		if err := step(); err != nil {
 			return r.changes, err
 		}
 	}
 	return r.changes, nil
-}
-
-// RepairSkills is [Repair] for the bundled skills alone.
-func RepairSkills(ctx context.Context, p *project.Project, reach Reach) ([]Change, error) {
-	unlock, err := p.Lock(ctx, project.AssetsLock)
-	if err != nil {
-		return nil, err
-	}
-	defer unlock()
-	r := &repair{Project: p, reach: reach}
-	err = r.assets("skills/")
-	return r.changes, err
 }
 
 func (r *repair) seeds() error {

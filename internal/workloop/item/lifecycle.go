@@ -17,8 +17,10 @@ const (
 	Archived     = "archived"
 )
 
+type pair struct{ stage, state string }
+
 // pairs ties stages to states. A stage that is not here is worked in whatever state the item is in.
-var pairs = []struct{ stage, state string }{
+var pairs = []pair{
 	{Intake, Intake},
 	{"discovery", "discovering"},
 	{"brainstorming", "brainstorming"},
@@ -114,7 +116,7 @@ func (p Position) nextStage(stages []string) string {
 	if i == 0 {
 		// The item was moved to a stage that its profile leaves out, or is at intake.
 		rank := func(stage string) int {
-			return slices.IndexFunc(pairs, func(pair struct{ stage, state string }) bool { return pair.stage == stage })
+			return slices.IndexFunc(pairs, func(p pair) bool { return p.stage == stage })
 		}
 		i = slices.IndexFunc(stages, func(stage string) bool { return p.Stage == Intake && stage != Intake || rank(stage) > rank(p.Stage) })
 	}

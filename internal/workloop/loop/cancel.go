@@ -3,11 +3,7 @@ package loop
 import (
 	"context"
 	"errors"
-	"os"
-	"path"
 	"time"
-
-	"golang.org/x/sys/unix"
 
 	"owenwork/internal/process"
 	"owenwork/internal/workloop/item"
@@ -46,20 +42,6 @@ func (c *change) cancelOutdated(runs []*item.Run) {
 	}
 }
 
-func (l *Loop) hasFile(run *item.Run, name string) bool {
-	return l.project.Exists(path.Join(runDir(run.ID), name))
-}
-
-// attended reports whether a command is waiting for a run's agent. The caller holds the item's lock.
-func (l *Loop) attended(run *item.Run) bool {
-	lock, err := l.project.OpenFile(path.Join(runDir(run.ID), dispatchLock), os.O_RDONLY)
-	if err != nil {
-		return false
-	}
-	defer lock.Close()
-	return !tryLock(lock)
-}
-
 // stopCancelled stops the agents of those runs, all of one item, that another command has cancelled.
 func (l *Loop) stopCancelled(ctx context.Context, runs []*Handover) {
 	it, err := l.load(ctx, runs[0].Item)
@@ -76,7 +58,7 @@ func (l *Loop) stopCancelled(ctx context.Context, runs []*Handover) {
 // awaitStop returns once a cancelled run has no agent here. The command that waits
 // for the agent gives it time to clean up; if that command was killed, nobody does.
 func (l *Loop) awaitStop(run string) {
-	lock, err := l.project.OpenFile(path.Join(runDir(run), dispatchLock), os.O_RDONLY)
+	lock, err := l.openLock(runDir(run), 0)
 	if err != nil {
 		return // It was never dispatched from this checkout.
 	}
@@ -85,19 +67,4 @@ func (l *Loop) awaitStop(run string) {
 		time.Sleep(10 * time.Millisecond)
 	}
 	l.killOrphans(runDir(run))
-}
-
-func tryLock(file *os.File) bool { return unix.Flock(int(file.Fd()), unix.LOCK_EX|unix.LOCK_NB) == nil }
-
-// killOrphans ends what is left of the command whose group was last saved in dir.
-func (l *Loop) killOrphans(dir string) {
-	var orphans process.Group
-	if l.project.ReadJSON(path.Join(dir, groupFile), &orphans) == nil {
-		orphans.Kill()
-	}
-}
-
-// saveGroup returns a function that saves a group for [Loop.killOrphans].
-func (l *Loop) saveGroup(dir string) func(process.Group) {
-	return func(g process.Group) { _ = l.project.WriteJSON(path.Join(dir, groupFile), g) } // The command can work without it.
 }

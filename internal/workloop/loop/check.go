@@ -93,7 +93,7 @@ func (k *checker) files(ctx context.Context, items []*item.Item) error {
 		}
 		if stale := k.stale(it); len(stale) > 0 {
 			k.found(project.Errorf(stale[0].name, "%s; `owenwork doctor --fix` rebuilds it", stale[0].why), func() error {
-				c, err := k.update(ctx, it.ID, func(*change) error { return nil })
+				c, err := k.refresh(ctx, it.ID)
 				if err == nil && len(k.stale(c.item)) > 0 {
 					err = project.Errorf(stale[0].name, "%s, and it could not be rebuilt", stale[0].why)
 				}

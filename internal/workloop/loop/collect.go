@@ -79,9 +79,8 @@ func (c *change) accept(run *item.Run, out *output) error {
 	// Outputs stay out of the item's directory, which moves, and are named for
 	// their content, which two branches may differ on. So they never conflict.
 	kept := fmt.Sprintf("state/outputs/%s/%s-%.8s.json", c.item.ID, run.ID, project.Hash(out.text))
-	outcome := item.Outcome{
-		Run: run.ID, Skill: run.Skill, Stage: run.Stage, Status: out.Status, Verdict: out.Verdict, NextAction: out.NextAction.Type, Output: kept,
-	}
+	outcome := out.outcome()
+	outcome.Run, outcome.Skill, outcome.Stage, outcome.Output = run.ID, run.Skill, run.Stage, kept
 	for _, open := range c.item.Open() {
 		if outcome.Asks() && open.AsksSame(out.question(run)) {
 			outcome.Shares = open.ID
@@ -104,7 +103,7 @@ func (c *change) accept(run *item.Run, out *output) error {
 // question returns what the output would put to a person.
 func (o *output) question(run *item.Run) item.Request {
 	r := item.Request{Kind: item.Clarification, Run: run.ID, Question: cmp.Or(o.NextAction.Reason, o.Summary, run.Skill+" needs a person")}
-	if (item.Outcome{NextAction: o.NextAction.Type}).Asks() && len(o.NextAction.Options) > 1 {
+	if o.outcome().Asks() && len(o.NextAction.Options) > 1 {
 		r.Kind, r.Options = item.Decision, o.NextAction.Options
 	}
 	return r

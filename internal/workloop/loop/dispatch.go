@@ -17,13 +17,6 @@ import (
 	"owenwork/internal/workloop/project"
 )
 
-// Our own files in a run directory.
-const (
-	dispatchLock  = "dispatch.lock" // held while a command is handing the run to an agent
-	groupFile     = "group.json"    // the process group of the agent that was last started
-	deliveredFile = "delivered"     // there once an agent has received it
-)
-
 // Dispatched is what came of an order.
 type Dispatched struct {
 	Item     Status `json:"item"`
@@ -222,7 +215,7 @@ func (c *change) lay(h *Handover, skill *project.Skill, order Order) error {
 		}
 	}
 
-	lock, err := c.project.OpenFile(path.Join(dir, dispatchLock), os.O_RDONLY|os.O_CREATE)
+	lock, err := c.openLock(dir, os.O_CREATE)
 	if err != nil {
 		return err
 	}
@@ -231,11 +224,6 @@ func (c *change) lay(h *Handover, skill *project.Skill, order Order) error {
 	}
 	h.claim = lock
 	return c.brief(h, skill, order.Harness)
-}
-
-// handedOver reports whether an agent has answered a run, or has taken it away to answer later.
-func (l *Loop) handedOver(run *item.Run) bool {
-	return l.hasFile(run, harness.OutputFile) || l.hasFile(run, deliveredFile)
 }
 
 // retireAbandoned fails the pending runs that nobody is working on, where an agent that reports its
@@ -255,14 +243,4 @@ func (c *change) measurable(in harness.Integration) error {
 		return fmt.Errorf("%s has a budget of %v, which `%s` lifts: %w", c.item.ID, c.item.Budget, command("drive", c.item.ID, "--no-budget"), err)
 	}
 	return nil
-}
-
-// PendingRuns returns the runs of active items that have yet to be collected.
-func (l *Loop) PendingRuns(ctx context.Context) ([]*item.Run, error) {
-	items, err := l.List(ctx, false)
-	runs := []*item.Run{}
-	for _, it := range items {
-		runs = append(runs, it.Pending...)
-	}
-	return runs, err
 }

@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"path"
 	"slices"
 	"strings"
 	"time"
@@ -100,7 +99,7 @@ func (l *Loop) Drive(ctx context.Context, name string, trip Trip) (Driven, error
 	if err != nil {
 		return Driven{}, err
 	}
-	lock, err := l.project.OpenFile(path.Join(driveDir(id), dispatchLock), os.O_RDONLY|os.O_CREATE)
+	lock, err := l.openLock(driveDir(id), os.O_CREATE)
 	if err != nil {
 		return Driven{}, err
 	}

@@ -142,6 +142,11 @@ func (l *Loop) updateItem(ctx context.Context, name string, decide func(*change)
 	return l.update(ctx, id, decide)
 }
 
+// refresh is an update that decides nothing: it expires overdue requests and rebuilds stale files.
+func (l *Loop) refresh(ctx context.Context, id string) (*change, error) {
+	return l.update(ctx, id, func(*change) error { return nil })
+}
+
 // view returns an item for reading. It takes the lock only if there is something to put right.
 func (l *Loop) view(ctx context.Context, id string) (*item.Item, error) {
 	it, err := l.load(ctx, id)
@@ -154,7 +159,7 @@ func (l *Loop) view(ctx context.Context, id string) (*item.Item, error) {
 	if !overdue(it) && len(l.stale(it)) == 0 {
 		return it, nil
 	}
-	c, err := l.update(ctx, id, func(*change) error { return nil })
+	c, err := l.refresh(ctx, id)
 	if err != nil {
 		l.warn(err)
 		return it, nil
@@ -163,12 +168,7 @@ func (l *Loop) view(ctx context.Context, id string) (*item.Item, error) {
 }
 
 func overdue(it *item.Item) bool {
-	for _, r := range it.Requests {
-		if r.Overdue(time.Now()) {
-			return true
-		}
-	}
-	return false
+	return slices.ContainsFunc(it.Requests, func(r *item.Request) bool { return r.Overdue(time.Now()) })
 }
 
 func (l *Loop) load(ctx context.Context, id string) (*item.Item, error) {

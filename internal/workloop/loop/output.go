@@ -106,6 +106,11 @@ func judge(text []byte, shape *schema.Schema) (*output, error) {
 	return out, out.decode(text)
 }
 
+// outcome returns what the output says of its run, before it is tied to one.
+func (o *output) outcome() item.Outcome {
+	return item.Outcome{Status: o.Status, Verdict: o.Verdict, NextAction: o.NextAction.Type}
+}
+
 // answersAnother is true only of another run's id, since the format allows any string there.
 func (o *output) answersAnother(run string) bool {
 	return o.Invocation != run && runID.MatchString(o.Invocation)

@@ -38,7 +38,7 @@ func (l *Loop) overtake(ctx context.Context, order Order, ended *item.Run) (clai
 func (l *Loop) passes(ctx context.Context, run *item.Run) (passed bool) {
 	_, err := l.update(ctx, run.Item, func(c *change) error {
 		out, err := c.readOutput(run)
-		passed = err == nil && item.Outcome{Status: out.Status, Verdict: out.Verdict, NextAction: out.NextAction.Type}.Passed()
+		passed = err == nil && out.outcome().Passed()
 		return err
 	})
 	return passed && err == nil

@@ -7,7 +7,6 @@ import (
 	"path"
 	"slices"
 
-	"owenwork/internal/budget"
 	"owenwork/internal/workloop/item"
 	"owenwork/internal/workloop/journal"
 	"owenwork/internal/workloop/project"
@@ -35,41 +34,6 @@ type Status struct {
 	Cost *Cost `json:"cost,omitempty"`
 
 	History []journal.Event `json:"-"`
-}
-
-// Cost is what an item's agents have spent.
-type Cost struct {
-	budget.Account
-	Attempts []Attempt `json:"attempts"`
-}
-
-// An Attempt is what one run cost.
-type Attempt struct {
-	Run    string         `json:"run_id"`
-	Skill  string         `json:"skill"`
-	Status item.RunStatus `json:"status"`
-	Spent  budget.Amount  `json:"spent"`
-	Share  budget.Amount  `json:"share,omitzero"`
-	// Assumed says that the run is charged its share for want of a final figure, and Live that it is still at work.
-	Assumed bool `json:"assumed,omitempty"`
-	Live    bool `json:"live,omitempty"`
-}
-
-func costOf(it *item.Item) *Cost {
-	cost := &Cost{Account: it.Account(), Attempts: []Attempt{}}
-	if cost.Account == (budget.Account{}) {
-		return nil
-	}
-	for _, run := range it.Runs {
-		if meter := run.Meter(); meter != (budget.Meter{}) {
-			a := Attempt{Run: run.ID, Skill: run.Skill, Status: run.Status, Share: run.Share, Live: run.Spending()}
-			if !a.Live {
-				a.Spent, a.Assumed = meter.Charge(), meter.Charge() != meter.Used
-			}
-			cost.Attempts = append(cost.Attempts, a)
-		}
-	}
-	return cost
 }
 
 func summarize(it *item.Item) Status {
@@ -233,4 +197,14 @@ func (l *Loop) pipelineSteps(it *item.Item, name string) ([]item.Step, error) {
 		return nil, err
 	}
 	return it.PipelineSteps(pipeline, policy.Budgets.MaxParallelAgents), nil
+}
+
+// PendingRuns returns the runs of active items that have yet to be collected.
+func (l *Loop) PendingRuns(ctx context.Context) ([]*item.Run, error) {
+	items, err := l.List(ctx, false)
+	runs := []*item.Run{}
+	for _, it := range items {
+		runs = append(runs, it.Pending...)
+	}
+	return runs, err
 }
