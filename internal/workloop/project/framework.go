@@ -85,7 +85,7 @@ func (p *Project) replaceScalar(doc *Document, value string, path ...string) err
 		node = node.Content[i+1]
 	}
 	node.SetString(value)
-	data, err := EncodeYAML(doc.file)
+	data, err := encodeYAML(doc.file)
 	if err != nil {
 		return fileError(doc.name, err)
 	}

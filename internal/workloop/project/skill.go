@@ -23,7 +23,6 @@ type Skill struct {
 
 	Name          string `yaml:"name"` // its name in packets, outputs and events, such as ox-agent/tdd
 	Version       string `yaml:"version"`
-	Description   string `yaml:"description"`
 	Compatibility struct {
 		SkillAPI int   `yaml:"skill_api"`
 		OxAgent  Range `yaml:"ox_agent"`

@@ -197,7 +197,7 @@ func (p *Project) WriteYAML(name string, v any) error {
 	if doc, err := p.ReadYAML(name, &old); err == nil {
 		keepUnknown(&node, doc.root, reflect.TypeOf(v))
 	}
-	data, err := EncodeYAML(&node)
+	data, err := encodeYAML(&node)
 	if err != nil {
 		return fileError(name, err)
 	}
@@ -220,7 +220,7 @@ func keepUnknown(node, old *yaml.Node, t reflect.Type) {
 	}
 }
 
-// EncodeYAML returns v in the layout of the project's generated files.
-func EncodeYAML(v any) ([]byte, error) {
+// encodeYAML returns v in the layout of the project's generated files.
+func encodeYAML(v any) ([]byte, error) {
 	return yaml.Dump(v, yaml.WithV3Defaults())
 }
