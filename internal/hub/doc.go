@@ -22,8 +22,10 @@
 //     makes a repeated request harmless, and named.go finds what they name.
 //   - People, to look: read.go, attempts.go, status.go, step_status.go, element_status.go,
 //     calls.go and worktree.go; board.go, detail.go and todo.go for the dashboard; metrics.go.
-//   - Nobody: policy.go rules on failures, timers.go lapses leases, attention.go records
+//   - The hub itself: policy.go rules on failures, timers.go lapses leases, attention.go records
 //     what needs a person, and notice.go and notify.go tell them.
 //   - `up`: up.go, plan.go, resume.go, progress.go.
 //   - Everyone, to get in: principal.go, authenticate.go, invite.go, signin.go.
+//
+// hub.go opens a hub, and errors.go and text.go word its answers.
 package hub
