@@ -64,7 +64,7 @@ func idle(l *lab) []figure {
 		rss, cpu := residentMiB(p.pid), 100*(cpuTime(p.pid)-before[p.pid]).Seconds()/idleFor.Seconds()
 		figures = append(figures, figure{
 			what:     "an idle " + p.name,
-			measured: fmt.Sprintf("%.1f MiB, %.2f%% CPU", rss, cpu),
+			measured: fmt.Sprintf("%.1f MiB (%.1f its own), %.2f%% CPU", rss, rss-statmMiB(p.pid, sharedField), cpu),
 			target:   fmt.Sprintf("at most %.0f MiB, 0.5%%", p.maxMiB),
 			holds:    rss <= p.maxMiB && cpu < 0.5,
 		})
@@ -72,9 +72,17 @@ func idle(l *lab) []figure {
 	return figures
 }
 
+// The fields of /proc/PID/statm.
+const (
+	residentField = 1
+	sharedField   = 2
+)
+
 // residentMiB includes the pages of the binary, although its processes share them.
-func residentMiB(pid int) float64 {
-	pages := strings.Fields(string(must(os.ReadFile(fmt.Sprintf("/proc/%d/statm", pid)))))[1]
+func residentMiB(pid int) float64 { return statmMiB(pid, residentField) }
+
+func statmMiB(pid, field int) float64 {
+	pages := strings.Fields(string(must(os.ReadFile(fmt.Sprintf("/proc/%d/statm", pid)))))[field]
 	return float64(must(strconv.Atoi(pages))*os.Getpagesize()) / mib
 }
 
