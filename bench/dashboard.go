@@ -104,7 +104,7 @@ func (l *lab) firstLook(s *site, page string) func() time.Duration {
 		// Signing in leads to the overview, which is not followed. Another page has the templates parsed.
 		signIn := *s.browser
 		signIn.CheckRedirect = func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
-		check(must(signIn.Get(link)).Body.Close())
+		check(must(signIn.Get(link)).Body.Close()) //nolint:bodyclose // it is, but the linter cannot see through must
 		s.get(origin + "/instances?state=cancelled")
 		return timed(func() { s.get(origin + s.ids.Replace(page)) })
 	}
