@@ -52,7 +52,8 @@ failed or edited ones run again. It exits 0 only when the workflow is done.`,
 	addInputFlag(cmd, &c.inputs)
 	cmd.Flags().StringVar(&c.db, "db", "", "keep the work in the SQLite database at `PATH` (default $OWENWORK_DB, else "+localDB+")")
 	c.addJSONFlag(cmd.Flags())
-	cmd.Flags().IntVar(&c.cap, "cap", max(runtime.NumCPU(), 3), "run at most `N` commands and agents at once; with --harness, the default is at least 5")
+	cmd.Flags().IntVar(&c.cap, "cap", max(runtime.NumCPU(), 3), "run at most `N` commands and agents at once")
+	cmd.Flags().Lookup("cap").DefValue = "one for each CPU, and at least 3, or 5 with --harness"
 	addHarnessFlag(cmd, &c.harness)
 	c.budget.add(cmd)
 	cmd.Flags().BoolVar(&c.ui, "ui", false, "print a link to the dashboard, and wait there for whatever needs a person")
