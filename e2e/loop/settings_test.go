@@ -33,6 +33,22 @@ func TestSettingsAreHonoured(t *testing.T) {
 	r.refused("coverage", "run", "collect", run.Get("run_id").Str)
 }
 
+func TestOnlyAModelNeedsASkillsInstructions(t *testing.T) {
+	t.Parallel()
+	r := newRepo(t)
+	id := r.start("Export")
+	texts, err := filepath.Glob(r.path(".ox-agent/skills/*/SKILL.md"))
+	r.check(err)
+	for _, text := range texts {
+		r.check(os.Remove(text))
+	}
+	// The refusal comes before any agent is started, so the stand-in only has to exist.
+	r.write(".ox-agent/integrations/model.yaml", "schema_version: 1\nadapter: claude\nprogram: \"false\"\n")
+	r.refused("SKILL.md: is missing", "run", id, "--harness", "model")
+	r.equal(r.get("#", "run", "pending"), "0")
+	r.equal(r.step(id, "pass").Get("status").Str, "collected")
+}
+
 func TestFilesReadTheSameHoweverTheyWereSaved(t *testing.T) {
 	t.Parallel()
 	r := newRepo(t)

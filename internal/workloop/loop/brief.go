@@ -53,7 +53,7 @@ func (c *change) brief(h *Handover, skill *project.Skill, in harness.Integration
 	dir := runDir(h.ID)
 	config, configErr := c.config()
 	packet, packetErr := c.project.ReadFile(path.Join(dir, harness.PacketFile))
-	instructions, instructionsErr := c.project.ReadText(skill.Path(project.InstructionsFile))
+	instructions, instructionsErr := c.instructions(skill, in)
 	shape, shapeErr := c.project.ReadText(skill.Path(skill.Outputs.Schema))
 	var err error
 	h.schema, err = c.project.OutputSchema(skill)
@@ -91,6 +91,18 @@ func (c *change) brief(h *Handover, skill *project.Skill, in harness.Integration
 	b.Earlier = c.earlier(b.Context.PriorOutputs)
 	h.job.Prompt, err = b.prompt()
 	return err
+}
+
+// instructions returns a skill's text. A command may know its job without one, but a model would be paid to guess.
+func (c *change) instructions(skill *project.Skill, in harness.Integration) ([]byte, error) {
+	name := skill.Path(project.InstructionsFile)
+	switch {
+	case c.project.Exists(name):
+		return c.project.ReadText(name)
+	case converses(in.Adapter):
+		return nil, project.Errorf(name, "is missing, and %s needs it; write it, or restore a bundled one with `%s`", in.Adapter, command("init", "--repair"))
+	}
+	return nil, nil
 }
 
 const testScript = "tests.sh"
